@@ -1,0 +1,1 @@
+"""HTTP: routes by subject, schemas, authentication and problem documents."""

@@ -1,0 +1,1 @@
+"""What a worker holds and does between HTTP and the ranking pipeline."""

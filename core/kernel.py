@@ -1,0 +1,28 @@
+"""Compiling inner loops, and running them on every core."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+# Reordering sums is what lets loops use SIMD. NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    compile_ = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Function, compile_(function))
+
+
+def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """Plain threads: Numba's own would bring a second OpenMP runtime, which clashes with Faiss."""
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(work, jobs))

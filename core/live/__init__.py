@@ -1,0 +1,1 @@
+"""What changes between trainings. No I/O."""

@@ -1,0 +1,1 @@
+"""A published model, and fold-in. No I/O."""

@@ -1,0 +1,1 @@
+"""The one pipeline behind every list. No I/O."""

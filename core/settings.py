@@ -1,0 +1,69 @@
+"""Every setting, declared once. Each is a `FOLDIN_*` variable; command-line flags override them."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from core.errors import InvalidInput
+from core.event_types import EventType, EventTypes
+
+Seen = Literal["exclude", "include", "only"]
+Solver = Literal["auto", "numpy", "numba"]
+
+
+class _Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FOLDIN_", env_ignore_empty=True, frozen=True)
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """The environment's settings, under the flags that were given (those not None)."""
+        try:
+            return cls(**{name: value for name, value in flags.items() if value is not None})
+        except SettingsError as error:
+            raise InvalidInput(f"a FOLDIN_* variable is not valid JSON: {error}") from None
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            given_as_flag = flags.get(name) is not None
+            source = f"--{name.replace('_', '-')}" if given_as_flag else f"FOLDIN_{name.upper()}"
+            raise InvalidInput(f"{source}: {problem['msg']}") from None
+
+
+class Settings(_Environment):
+    """The store, the meaning of records, and the service."""
+
+    store: str = Field(default="./foldin-data", repr=False)
+    redis_prefix: str = Field(default="foldin", pattern=r"^[\w.:-]+$")
+    redis_allow_data_loss: bool = False
+    cache_dir: Path | None = None
+
+    event_types: dict[str, EventType] = {}
+    seen: Seen = "exclude"
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=1, le=65535)
+    workers: int = Field(default=1, ge=1, le=256)
+    api_key: SecretStr | None = None
+    hot_users_mb: int = Field(default=512, ge=1)
+
+    @cached_property
+    def types(self) -> EventTypes:
+        return EventTypes(self.event_types)
+
+
+class TrainingSettings(_Environment):
+    """How a model is fitted. The defaults are meant for any data."""
+
+    solver: Solver = "auto"
+    factors: int = Field(default=32, ge=1, le=512)
+    epochs: int = Field(default=30, ge=1)
+    learning_rate: float = Field(default=0.02, gt=0, le=1)
+    regularization: float = Field(default=0.05, ge=0, le=100)
+    refine: int = Field(default=12, ge=0)
+    picking_factors: int = Field(default=64, ge=1, le=512)
+    confidence: float = Field(default=4, gt=0, le=1000)
+    min_count: int = Field(default=1, ge=1)
+    seed: int = Field(default=0, ge=0)

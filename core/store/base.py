@@ -1,0 +1,117 @@
+"""The store interface. A store moves bytes and knows neither records nor maths.
+
+Writes are durable when they return. Every method may be called from any thread, and raises
+`StoreUnavailable` when the store fails.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+FORMAT = 1
+ABSENT = 0
+"""The revision of a user who is not in the store. No other revision of a user ever repeats."""
+
+FeedPosition = tuple[int, ...]
+"""How many changes each of the store's shards has had. `()` is the start of any feed."""
+
+
+class StoredUser(NamedTuple):
+    user_id: str
+    revision: int
+    document: bytes | None
+    vector: bytes | None
+    """What the trainer published for this very revision. Any write to the user drops it."""
+
+
+class UserWrite(NamedTuple):
+    user_id: str
+    revision: int
+    """The write happens only if the user is still at this revision."""
+    document: bytes | None
+    """None deletes the user."""
+    change: bytes | None
+    """Appended to the feed, atomically with the write."""
+
+
+class Revisions(NamedTuple):
+    catalogue: int
+    users: list[int]
+
+
+class FeedPage(NamedTuple):
+    changes: list[bytes]
+    """In order within a shard."""
+    position: FeedPosition
+    complete: bool
+    """False if the bounded feed has already dropped some changes after the asked position."""
+
+
+class ItemPage(NamedTuple):
+    documents: list[tuple[int, bytes]]
+    """(code, document), oldest change first."""
+    version: int
+    """Where to go on from."""
+
+
+class Store(ABC):
+    local: bool
+    """Whether reads return in microseconds, so that an event loop can make them itself."""
+
+    @abstractmethod
+    def revisions(self, user_ids: Sequence[str]) -> Revisions:
+        """The catalogue's version and these users' revisions, in one round trip."""
+
+    @abstractmethod
+    def read_users(self, user_ids: Sequence[str]) -> list[StoredUser]: ...
+
+    @abstractmethod
+    def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
+        """Whether each write happened. Each is atomic, and names a different user."""
+
+    @abstractmethod
+    def scan_users(self, written_since: int = 0) -> Iterator[list[StoredUser]]:
+        """Pages of the users last written at or after a time. Nobody comes twice."""
+
+    @abstractmethod
+    def write_vectors(self, vectors: Sequence[tuple[str, int, bytes]]) -> None:
+        """Keep each (user id, revision, vector) whose user is still at that revision."""
+
+    @abstractmethod
+    def write_count(self) -> int:
+        """Grows with every write to a user or an item."""
+
+    @abstractmethod
+    def feed_position(self) -> FeedPosition: ...
+
+    @abstractmethod
+    def read_feed(self, after: FeedPosition) -> FeedPage:
+        """The next changes; none only when there are no more."""
+
+    @abstractmethod
+    def read_items(self, after_version: int) -> ItemPage:
+        """The next items changed since a version of the catalogue; none when there are no more."""
+
+    @abstractmethod
+    def write_items(self, version: int, documents: Mapping[int, bytes]) -> bool:
+        """Write all, by code, if the catalogue is still at `version`. Each adds one to it."""
+
+    @abstractmethod
+    def read_value(self, name: str) -> bytes | None: ...
+
+    @abstractmethod
+    def swap_value(self, name: str, old: bytes | None, new: bytes) -> bool:
+        """Set a small value if it is still `old`."""
+
+    @abstractmethod
+    def read_blob(self, name: str) -> bytes | None: ...
+
+    @abstractmethod
+    def write_blob(self, name: str, data: bytes) -> None:
+        """Store data of any size. A reader gets the old blob or the new one, never a mix."""
+
+    @abstractmethod
+    def delete_blob(self, name: str) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""foldin: recommendations that learn from a rating before the next request."""

@@ -1,0 +1,1 @@
+"""The rating head: BiasSVD by SGD, refined by Bayesian sweeps."""
