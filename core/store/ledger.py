@@ -14,7 +14,7 @@ from core.live.change import describe_change
 from core.records import now
 from core.store.base import StoredUser, UserWrite
 from core.store.mirror import Mirror
-from core.user import User
+from core.user import NOBODY, User
 
 UserEdit = Callable[[User], User | None]
 """Returns the user as they should be: the same object for no change, None to delete them.
@@ -100,5 +100,11 @@ class Ledger:
             raise InvalidInput(f"user {stored.user_id!r}: {error}") from None
         if after is before or (after is None and stored.document is None):
             return None
-        change = describe_change(stored.user_id, before, after, self._types) if announce else None
-        return UserWrite(stored.user_id, stored.revision, after and after.pack(), change)
+        change = self._change(before, after or NOBODY) if announce else None
+        document = None if after is None else after.pack()
+        return UserWrite(stored.user_id, stored.revision, document, change)
+
+    def _change(self, before: User, after: User) -> bytes | None:
+        popularity = self._mirror.live.trending.picks
+        change = describe_change(before.history, after.history, self._types, popularity)
+        return None if change is None else msgspec.msgpack.encode(change)

@@ -1,0 +1,144 @@
+"""What a history says about each item in it: the form that the models read."""
+
+import numpy as np
+
+from core.arrays import Array, Floats, Longs, Mask
+from core.event_types import RATING, EventTypes
+from core.kernel import kernel
+from core.model.rows import Rows
+
+INTEREST = np.dtype(
+    [
+        ("item", "<i4"),
+        ("rating", "<f4"),  # NaN where there is none
+        ("strength", "<f4"),  # Σ weight × value of its events; below 0 after a rejection
+        ("picks", "<u2"),  # the rating, and the positive events that still stand
+        ("ignored", "<u1"),  # impressions since the last pick
+        ("seen", "?"),
+        ("first_time", "<i8"),  # of its first pick
+        ("last_time", "<i8"),  # of its last record other than an impression
+    ]
+)
+
+
+def interests_of(histories: Rows, types: EventTypes) -> Rows:
+    """One entry for each user and item, with a user's latest last."""
+    entries = np.empty(len(histories.entries), INTEREST)
+    offsets = _summarise(
+        histories.offsets,
+        _frozen(histories.entries),
+        types.kinds,
+        types.weights,
+        types.seen,
+        entries,
+    )
+    return Rows(offsets, entries[: offsets[-1]])
+
+
+def _frozen(records: Array) -> Array:
+    """Numba compiles apart for read-only arrays, which stored records are. This makes it once."""
+    view = records.view()
+    view.flags.writeable = False
+    return view
+
+
+@kernel
+def _summarise(
+    offsets: Longs, records: Array, kinds: Array, weights: Floats, seen: Mask, out: Array
+) -> Longs:
+    ends = np.zeros_like(offsets)
+    for user in range(len(offsets) - 1):
+        history = records[offsets[user] : offsets[user + 1]]
+        # Each item's summary lands in the slot of its latest record, which keeps time order.
+        summaries = np.empty(len(history), INTEREST)
+        used = np.zeros(len(history), np.bool_)
+        by_item = np.argsort(history["item"], kind="mergesort")
+        start = 0
+        for end in range(1, len(history) + 1):
+            if end == len(history) or history[by_item[end]].item != history[by_item[start]].item:
+                used[
+                    _summarise_item(history, by_item[start:end], kinds, weights, seen, summaries)
+                ] = True
+                start = end
+        count = ends[user]
+        for slot in np.flatnonzero(used):
+            out[count] = summaries[slot]
+            count += 1
+        ends[user + 1] = count
+    return ends
+
+
+@kernel
+def _summarise_item(
+    history: Array, rows: Longs, kinds: Array, weights: Floats, seen: Mask, summaries: Array
+) -> int:
+    rating, strength, events, ignored, was_seen = np.nan, 0.0, 0, 0, False
+    first, last = -1, int(rows[0])
+    for row in rows:
+        record = history[row]
+        weight = 1.0
+        if record.kind == RATING:
+            rating, was_seen = record.value, True
+            strength = max(strength, 0.0)  # a later rating overrules a rejection
+        else:
+            known = np.searchsorted(kinds, record.kind)
+            if known == len(kinds) or kinds[known] != record.kind:
+                continue  # its type has been taken out of the settings
+            weight = weights[known]
+            was_seen |= seen[known]
+            if weight == 0:
+                ignored += 1
+                continue
+            value = 1.0 if np.isnan(record.value) else record.value
+            # A rejection wipes out earlier picks; a negative value, such as a return, nets them.
+            strength = weight if weight < 0 else max(max(strength, 0.0) + weight * value, 0.0)
+            events = events + (value > 0) if strength > 0 else 0
+        ignored, last = 0, row
+        if first < 0 and weight > 0:
+            first = row
+
+    summary = summaries[last]
+    summary["item"] = history[last].item
+    summary["rating"] = rating
+    summary["strength"] = strength
+    summary["picks"] = min(events + (not np.isnan(rating)), 65_535)
+    summary["ignored"] = min(ignored, 255)
+    summary["seen"] = was_seen
+    summary["first_time"] = history[max(first, 0)].time
+    summary["last_time"] = history[last].time
+    return last
+
+
+@kernel
+def affinities(interests: Array, mean: float, deviation: float) -> Floats:
+    """How strongly each item draws its user: 1 for a plain pick, below 0 for a rejection.
+
+    A rating counts fully from the mean up, not at all at 1.25 deviations below it, and pushes
+    away under that. Repeats and values add with diminishing returns.
+    """
+    out = np.empty(len(interests), np.float32)
+    for row, interest in enumerate(interests):
+        strength = interest.strength
+        affinity = min(1 + 0.25 * np.log(strength), 2.5) if strength > 1 else max(strength, -2.0)
+        if strength >= 0 and not np.isnan(interest.rating):
+            z = (interest.rating - mean) / deviation
+            rated = min(1 + 0.25 * z, 1.5) if z > 0 else max(1 + 0.8 * z, -1.0)
+            affinity = rated if rated < 0 else rated + 0.5 * affinity
+        out[row] = affinity
+    return out
+
+
+@kernel
+def recency_weighted(offsets: Longs, affinity: Floats, half_life: float) -> Floats:
+    """Affinities that halve with every `half_life` later items of the same user."""
+    out = np.zeros_like(affinity)
+    step = 0.5 ** (1 / half_life)
+    for user in range(len(offsets) - 1):
+        weight = 1.0
+        for row in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
+            out[row] = weight * affinity[row]
+            if affinity[row] != 0:
+                weight *= step
+            if weight < 0.004:
+                break
+    return out
