@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from core.durations import Duration
 from core.errors import InvalidInput
 from core.event_types import EventType, EventTypes
 
@@ -42,6 +43,8 @@ class Settings(_Environment):
 
     event_types: dict[str, EventType] = {}
     seen: Seen = "exclude"
+    item_lifetime: Duration | None = None
+    retention: Duration | None = None
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=1, le=65535)

@@ -1,0 +1,80 @@
+"""Search by title: every word in any order, the last one as a prefix."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from core.arrays import NO_CODES, Array, Codes, grown
+from core.live.column import Column
+
+WORD_BYTES = 24
+"""Words are told apart by this much of their start."""
+MAX_QUERY_WORDS = 16
+_OPENING_BYTES = 12
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+"""Chinese and Japanese put no spaces between words, so each character counts as one."""
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
+_WITHOUT_ACCENTS = {
+    **dict.fromkeys(range(0x300, 0x370)),
+    **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}),
+}
+
+
+class TitleIndex:
+    def __init__(self) -> None:
+        self._words = Column(_word_keys)
+        self._lengths: Array = np.zeros(0, np.uint16)
+        self._openings: Array = np.zeros(0, f"S{_OPENING_BYTES}")
+
+    def put(self, code: int, title: str) -> None:
+        if code >= len(self._lengths):
+            self._lengths = grown(self._lengths, code + 1)
+            self._openings = grown(self._openings, code + 1)
+        folded = _fold(title)
+        words = _WORD.findall(folded)
+        self._lengths[code] = len(title)
+        self._openings[code] = " ".join(words).encode()
+        if "'" in folded:  # "Schindler's" is found by "schindlers" as well as by "schindler"
+            words = list({*words, *_WORD.findall(folded.replace("'", ""))})
+        self._words.put(code, tuple(words))
+
+    def search(self, text: str, limit: int) -> Codes:
+        """Whole words come before prefixes; then titles that begin with the text; then short."""
+        words = _WORD.findall(_fold(text))[:MAX_QUERY_WORDS]
+        if not words:
+            return NO_CODES
+        last = words[-1]
+        found = np.zeros(len(self._lengths), np.bool_)
+        self._words.mark_within(found, [("$gte", last), ("$lte", last + "\U0010ffff")])
+        for word in words[:-1]:
+            found &= self._having(word)
+        codes = np.flatnonzero(found)
+
+        opening = " ".join(words).encode()[:_OPENING_BYTES]
+        begins = np.strings.startswith(self._openings.take(codes), opening)
+        tiers = 2 * ~self._having(last)[codes] + ~begins
+        # One number holds the whole order, with the code in its low bits to settle ties.
+        ranks = tiers << 48 | self._lengths[codes].astype(np.int64) << 32 | codes
+        if len(ranks) > limit:
+            ranks = np.partition(ranks, limit)[:limit]
+        return (np.sort(ranks) & 0xFFFF_FFFF).astype(np.int32)
+
+    def _having(self, word: str) -> Array:
+        mask = np.zeros(len(self._lengths), np.bool_)
+        self._words.mark_equal(mask, [word])
+        return mask
+
+
+def _fold(text: str) -> str:
+    """Without case and accents."""
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFKD", text).casefold().translate(_WITHOUT_ACCENTS)
+    return unicodedata.normalize("NFC", bare)
+
+
+def _word_keys(words: Iterable[str]) -> Array:
+    return np.fromiter(map(str.encode, words), f"S{WORD_BYTES}")
