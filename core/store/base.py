@@ -6,11 +6,18 @@ Writes are durable when they return. Every method may be called from any thread,
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from core.errors import StoreRefused
 
 FORMAT = 1
 ABSENT = 0
-"""The revision of a user who is not in the store. No other revision of a user ever repeats."""
+"""The revision of a user who is not in the store. No other revision of a user ever repeats:
+it is the time of the write, in microseconds, raised where needed to exceed every earlier one."""
+FEED_LENGTH = 200_000
+"""About how many changes the feed keeps, over all its shards."""
+CHUNK_BYTES = 1_000_000
+"""Blobs are written in pieces, so that other writers get their turn in between."""
 
 FeedPosition = tuple[int, ...]
 """How many changes each of the store's shards has had. `()` is the start of any feed."""
@@ -114,4 +121,30 @@ class Store(ABC):
     def delete_blob(self, name: str) -> None: ...
 
     @abstractmethod
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        """Add to named counters, all or none. Unlike other writes, a repeat counts again."""
+
+    @abstractmethod
+    def read_counts(self) -> dict[str, int]: ...
+
+    @abstractmethod
     def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def check_format(found: int) -> None:
+    if found > FORMAT:
+        raise StoreRefused(
+            f"the store has format {found}, and this foldin knows only format {FORMAT}: "
+            "upgrade foldin"
+        )
+
+
+def chunks_of(data: bytes) -> list[memoryview]:
+    view = memoryview(data)
+    return [view[start : start + CHUNK_BYTES] for start in range(0, len(data) or 1, CHUNK_BYTES)]

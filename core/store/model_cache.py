@@ -1,0 +1,67 @@
+"""Model files on the local disk, named by checksum, so that workers share one copy in memory."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from core.arrays import Array
+from core.errors import StoreUnavailable
+from core.settings import Settings
+from core.store.model_file import map_arrays
+from core.store.opening import store_folder
+
+
+def checksum_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class ModelCache:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def arrays(
+        self, checksum: str, fetch: Callable[[], bytes], keep: Collection[str]
+    ) -> dict[str, Array]:
+        """Fetches the file unless it is here and sound, and removes all but those to `keep`."""
+        folder = _cache_folder(self._settings)
+        path = folder / f"{checksum}.model"
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with (folder / "lock").open("w") as lock:
+                # One worker fetches while the others wait, so that all map the same file.
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                for entry in folder.glob("*.model"):
+                    if entry.stem not in keep:
+                        entry.unlink()
+                if not _is_sound(path):
+                    partial = folder / "partial.model"
+                    partial.write_bytes(fetch())
+                    partial.replace(path)
+                with path.open("rb") as file:
+                    return map_arrays(file)
+        except OSError as error:
+            raise StoreUnavailable(
+                f"cannot keep models in {folder}: {error.strerror}. "
+                "FOLDIN_CACHE_DIR chooses another folder"
+            ) from None
+
+
+def _is_sound(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == path.stem
+
+
+def _cache_folder(settings: Settings) -> Path:
+    """Each store has its own, so that tidying one never removes the files of another."""
+    folder = store_folder(settings)
+    if folder and not settings.cache_dir:
+        return folder / "cache"
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    without_password = settings.store.rpartition("@")[2].partition("?")[0]
+    store = f"{folder or without_password} {settings.redis_prefix}"
+    root = settings.cache_dir or user_cache / "foldin"
+    return root.expanduser() / checksum_of(store.encode())[:16]
