@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
@@ -12,6 +12,7 @@ from core.errors import InvalidInput
 from core.event_types import EventType, EventTypes
 
 Seen = Literal["exclude", "include", "only"]
+Origin = Annotated[str, Field(pattern=r"^[a-z][a-z0-9+.-]*://[^/*\sA-Z]+$")]
 Solver = Literal["auto", "numpy", "numba"]
 
 
@@ -50,6 +51,10 @@ class Settings(_Environment):
     port: int = Field(default=8000, ge=1, le=65535)
     workers: int = Field(default=1, ge=1, le=256)
     api_key: SecretStr | None = None
+    previous_api_key: SecretStr | None = None
+    cors_origins: list[Origin] = []
+    store_deadline_ms: int = Field(default=1000, ge=10)
+    access_log: bool = False
     hot_users_mb: int = Field(default=512, ge=1)
 
     @cached_property
@@ -63,8 +68,8 @@ class TrainingSettings(_Environment):
     solver: Solver = "auto"
     factors: int = Field(default=32, ge=1, le=512)
     epochs: int = Field(default=30, ge=1)
-    learning_rate: float = Field(default=0.02, gt=0, le=1)
-    regularization: float = Field(default=0.05, ge=0, le=100)
+    learning_rate: float = Field(default=0.2, gt=0, le=1)
+    regularization: float = Field(default=0.03, ge=0, le=100)
     refine: int = Field(default=12, ge=0)
     picking_factors: int = Field(default=64, ge=1, le=512)
     confidence: float = Field(default=4, gt=0, le=1000)
