@@ -61,6 +61,12 @@ class Settings(_Environment):
     def types(self) -> EventTypes:
         return EventTypes(self.event_types)
 
+    @property
+    def api_keys(self) -> list[bytes]:
+        """The current key, and during a rotation the previous one."""
+        keys = (self.api_key, self.previous_api_key) if self.api_key else ()
+        return [key.get_secret_value().encode() for key in keys if key]
+
 
 class TrainingSettings(_Environment):
     """How a model is fitted. The defaults are meant for any data."""
