@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from core.arrays import Codes, Floats, Longs
 from core.kernel import kernel, on_all_cores
 
 RATING = np.dtype([("user", np.int32), ("item", np.int32), ("value", np.float32)])
@@ -24,14 +25,14 @@ PARTS = 16  # the input is counted and dealt in this many pieces at once
 @dataclass(frozen=True)
 class Grid:
     diagonals: list[list[Ratings]]
-    user_counts: NDArray[np.int64]
-    item_counts: NDArray[np.int64]
+    user_counts: Longs
+    item_counts: Longs
 
 
 def cut_into_blocks(
-    users: NDArray[np.int32],
-    items: NDArray[np.int32],
-    values: NDArray[np.float32],
+    users: Codes,
+    items: Codes,
+    values: Floats,
     shape: tuple[int, int],
 ) -> Grid:
     """A counting sort of the ratings by block."""
@@ -41,15 +42,15 @@ def cut_into_blocks(
     )
     # A rating's block is the sum of a number for its user and one for its item.
     row, column = _even_ranges(user_counts, size) * size, _even_ranges(item_counts, size)
-    parts = list(
-        zip(*(np.array_split(each, PARTS) for each in (users, items, values)), strict=True)
-    )
+    u, i, v = (np.array_split(each, PARTS) for each in (users, items, values))
 
-    sizes = np.array(on_all_cores(lambda part: _count(*part[:2], row, column, size**2), parts))
+    sizes = np.array(on_all_cores(lambda n: _count(u[n], i[n], row, column, size**2), range(PARTS)))
     starts = np.cumsum(sizes.T).reshape(size**2, PARTS).T - sizes
     bounds = [*starts[0], len(values)]
     ratings = np.empty(len(values), RATING)
-    on_all_cores(lambda n: _deal(*parts[n], row, column, starts[n].copy(), ratings), range(PARTS))
+    on_all_cores(
+        lambda n: _deal(u[n], i[n], v[n], row, column, starts[n].copy(), ratings), range(PARTS)
+    )
 
     blocks = [ratings[start:end] for start, end in pairwise(bounds)]
     diagonals = [
@@ -58,14 +59,14 @@ def cut_into_blocks(
     return Grid(diagonals, user_counts, item_counts)
 
 
-def _even_ranges(counts: NDArray[np.int64], ranges: int) -> NDArray[np.int16]:
+def _even_ranges(counts: Longs, ranges: int) -> NDArray[np.int16]:
     """For each id, which of `ranges` runs of ids with about equally many ratings it is in."""
     before = np.cumsum(counts) - counts
-    return (before * ranges // (counts.sum() + 1)).astype(np.int16)
+    return np.asarray(before * ranges // (counts.sum() + 1), np.int16)
 
 
 @kernel
-def count_ids(ids: NDArray[np.int32], length: int) -> NDArray[np.int64]:
+def count_ids(ids: Codes, length: int) -> Longs:
     """`np.bincount`, without its copy of the ids."""
     counts = np.zeros(length, np.int64)
     for each in ids:
@@ -75,12 +76,12 @@ def count_ids(ids: NDArray[np.int32], length: int) -> NDArray[np.int64]:
 
 @kernel
 def _count(
-    users: NDArray[np.int32],
-    items: NDArray[np.int32],
+    users: Codes,
+    items: Codes,
     row: NDArray[np.int16],
     column: NDArray[np.int16],
     blocks: int,
-) -> NDArray[np.int64]:
+) -> Longs:
     sizes = np.zeros(blocks, np.int64)
     for n in range(len(users)):
         sizes[row[users[n]] + column[items[n]]] += 1
@@ -89,12 +90,12 @@ def _count(
 
 @kernel
 def _deal(
-    users: NDArray[np.int32],
-    items: NDArray[np.int32],
-    values: NDArray[np.float32],
+    users: Codes,
+    items: Codes,
+    values: Floats,
     row: NDArray[np.int16],
     column: NDArray[np.int16],
-    places: NDArray[np.int64],
+    places: Longs,
     ratings: Ratings,
 ) -> None:
     for n in range(len(users)):
