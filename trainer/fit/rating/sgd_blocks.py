@@ -42,7 +42,8 @@ def cut_into_blocks(
     )
     # A rating's block is the sum of a number for its user and one for its item.
     row, column = _even_ranges(user_counts, size) * size, _even_ranges(item_counts, size)
-    u, i, v = (np.array_split(each, PARTS) for each in (users, items, values))
+    u, i = np.array_split(users, PARTS), np.array_split(items, PARTS)
+    v = np.array_split(values, PARTS)
 
     sizes = np.array(on_all_cores(lambda n: _count(u[n], i[n], row, column, size**2), range(PARTS)))
     starts = np.cumsum(sizes.T).reshape(size**2, PARTS).T - sizes
