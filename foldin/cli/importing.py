@@ -1,0 +1,71 @@
+"""`foldin import`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+def import_(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Ratings or events, or a folder that `foldin export` wrote."),
+    ] = None,
+    items: Annotated[Path | None, _option("FILE", "Items' attributes.")] = None,
+    users: Annotated[Path | None, _option("FILE", "Users' attributes.")] = None,
+    columns: Annotated[
+        str | None,
+        _option(
+            "ROLES",
+            "Which column is which: user_id=Customer,item_id=SKU, or every column in order: "
+            "user_id,item_id,-,rating. The others are timestamp, type, value and event_id.",
+        ),
+    ] = None,
+    type: Annotated[str | None, _option("NAME", "The events' type, such as purchase.")] = None,
+    date_format: Annotated[
+        str | None,
+        _option("FORMAT", "day-first, month-first, unix, excel, or a pattern such as %d.%m.%Y."),
+    ] = None,
+    decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None,
+    separator: Annotated[str | None, _option("TEXT", "Such as ';', tab or space.")] = None,
+    encoding: Annotated[str | None, _option("NAME", "Such as cp1251 or shift_jis.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="Count bad rows and go on.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the files are understood; store nothing.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Load ratings or events, and attributes; or restore an export."""
+    from core.settings import Settings
+    from core.store.opening import open_store
+    from trainer.files.importer import read_files, store_contents
+    from trainer.files.options import ReadOptions
+    from trainer.files.report import ImportReport
+
+    settings = Settings.load()
+    options = ReadOptions(
+        columns=columns,
+        type=type,
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+        decimal=decimal,
+        date_format=date_format,
+        skip_bad_rows=skip_bad_rows,
+    )
+    contents = read_files(settings, file, items, users, options)
+    if dry_run:
+        report = ImportReport(contents.reports, dry_run=True)
+    else:
+        with open_store(settings) as store:
+            report = store_contents(store, settings, contents)
+    typer.echo(json.dumps(asdict(report)) if as_json else str(report))

@@ -1,0 +1,140 @@
+"""Reading delimited text."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow.compute as pc
+
+from core.errors import InvalidInput
+from trainer.files.database import connect
+from trainer.files.layout import (
+    HEAD_LINES,
+    SEPARATORS,
+    KnownName,
+    Row,
+    find_layout,
+    find_separator,
+    is_quoted,
+    split_rows,
+)
+from trainer.files.table import Fault, Table
+
+# Everything is given and all is text: left to guess, DuckDB misreads values and drops rows.
+_READ = """
+    FROM read_csv($path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,
+                  header = false, auto_detect = false, store_rejects = true, new_line = '\\n')
+"""
+_REJECTS = """
+    SELECT line, min(trim(csv_line, chr(10))), bool_or(error_type = 'UNQUOTED VALUE'),
+           bool_or(error_type = 'LINE SIZE OVER MAXIMUM')
+    FROM reject_errors GROUP BY line ORDER BY line
+"""
+_QUOTED_OR_WORD = re.compile(r'(?:"[^"]*")+(?=\s|$)|\S+')
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows of a file, without what lies above them, in UTF-8."""
+
+    path: Path
+    separator: str
+    width: int
+    first_line: int
+
+    def line_of_record(self, record: int) -> int:
+        """DuckDB numbers records, and a record may take several lines."""
+        return next(line for number, line, _ in self._records() if number == record)
+
+    def line_of_row(self, row: int, rejected: set[int]) -> int:
+        lines = (
+            line
+            for number, line, cells in self._records()
+            if number not in rejected and (cells or self.width == 1)
+        )
+        return next(islice(lines, row, None), self.first_line + row)
+
+    def _records(self) -> Iterator[tuple[int, int, Row]]:
+        with self.path.open(encoding="utf-8") as file:
+            for number, (before, cells) in enumerate(split_rows(file, self.separator), 1):
+                yield number, self.first_line + before, cells
+
+
+def read_delimited(
+    file: TextIO, scratch: Path, separator: str | None, is_known: KnownName
+) -> Table:
+    head = list(islice(file, HEAD_LINES))
+    separator = _given(separator) if separator else find_separator(head, is_known)
+    if separator == " ":
+        head = list(map(_single_spaced, head))
+    rows = list(split_rows(head, separator))
+    layout = find_layout([cells for _, cells in rows], is_known)
+    above = rows[layout.first_row][0] if layout.first_row < len(rows) else len(head)
+
+    body = _Body(scratch / "body", separator, layout.width, above + 1)
+    with body.path.open("w", encoding="utf-8", newline="") as copy:
+        copy.writelines(head[above:])
+        if separator == " ":
+            copy.writelines(map(_single_spaced, file))
+        else:
+            shutil.copyfileobj(file, copy)
+    form = f"separated by {SEPARATORS.get(separator, repr(separator))}, {layout.describe()}"
+    return _parse(body, layout.names, form)
+
+
+def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
+    with connect() as database:
+        parameters = {
+            "path": str(body.path),
+            "columns": {f"c{column}": "VARCHAR" for column in range(body.width)},
+            "separator": body.separator,
+            "quote": '"' if is_quoted(body.separator) else "",
+        }
+        columns = database.sql(_READ, params=parameters).to_arrow_table().columns
+        rejects = database.execute(_REJECTS).fetchall()
+
+    faults = []
+    for record, text, misquoted, too_long in rejects:
+        if misquoted and "\n" in text:  # skipping this one would take good rows with it
+            raise InvalidInput(f"line {body.line_of_record(record)}: a quote is never closed")
+        if text.replace(body.separator, "").strip():
+            faults.append((record, text, misquoted, too_long))
+    rejected = {record for record, *_ in rejects}
+    for index, column in enumerate(columns):
+        columns[index] = pc.utf8_trim_whitespace(column.fill_null(""))
+    return Table(
+        names,
+        columns,
+        form,
+        unit="line",
+        number_of=lambda row: body.line_of_row(row, rejected),
+        separator=body.separator,
+        unreadable=len(faults),
+        faults=[_fault(body, *fault) for fault in faults[:1]],
+    )
+
+
+def _fault(body: _Body, record: int, text: str, misquoted: bool, too_long: bool) -> Fault:
+    if too_long:
+        reason = "is longer than 2 MB"
+    elif misquoted:
+        reason = "has a misplaced quote"
+    else:
+        reason = f"does not have {body.width} columns"
+    return Fault(body.line_of_record(record), f"{text[:80]!r} {reason}")
+
+
+def _given(separator: str) -> str:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
+    if len(separator.encode()) > 4 or set(separator) & set('"\r\n'):
+        raise InvalidInput("--separator must be `tab`, `space`, or up to 4 characters such as ;")
+    return separator
+
+
+def _single_spaced(line: str) -> str:
+    """Columns that were lined up with spaces, with one space between them."""
+    return " ".join(_QUOTED_OR_WORD.findall(line) if '"' in line else line.split()) + "\n"

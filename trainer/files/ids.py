@@ -1,0 +1,48 @@
+"""Reading a column of ids."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Codes
+from core.errors import InvalidInput
+from core.records import parse_id
+from trainer.files.table import Column, has_value
+
+NO_ID = -1
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,]0+)?")
+_DECIMAL = re.compile(r"-?[0-9]+[.,][0-9]*[1-9][0-9]*")
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+_SQL_NULLS = ("", "NULL", "\\N")
+
+
+class Ids(NamedTuple):
+    distinct: list[str]
+    codes: Codes
+    """For each row, its id's place in `distinct`, or `NO_ID`."""
+
+
+def read_ids(column: Column, *, required: bool = False) -> Ids:
+    # In a column of whole numbers `17850.0` is 17850 and `NaN` is a gap. Elsewhere they are ids.
+    texts = [text for text in column.texts if has_value(text)]
+    whole = sum(1 for text in texts if _WHOLE.fullmatch(text))
+    numeric = 2 * whole >= len(texts) > 0 and not any(map(_DECIMAL.fullmatch, texts))
+
+    def parse(text: str) -> str | None:
+        if text in _SQL_NULLS or (numeric and not has_value(text)):
+            if required:
+                raise InvalidInput("an id is needed")
+            return None
+        if _ROUNDED.fullmatch(text):
+            raise InvalidInput("a spreadsheet has rounded this id. Export the column as text")
+        number = numeric and _WHOLE.fullmatch(text)
+        return parse_id(number[1] if number else text)
+
+    places: dict[str, int] = {}
+    codes = [
+        NO_ID if parsed is None else places.setdefault(parsed, len(places))
+        for parsed in column.parse(parse)
+    ]
+    return Ids(list(places), np.array(codes, np.int32)[column.codes])

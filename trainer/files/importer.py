@@ -1,0 +1,79 @@
+"""Importing files: all of them are read and checked before anything is stored."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from core.errors import InvalidInput
+from core.settings import Settings
+from core.store.base import Store
+from trainer.files import storing
+from trainer.files.attribute_file import ChangesById, read_attributes
+from trainer.files.batch import Batch
+from trainer.files.options import ReadOptions
+from trainer.files.record_file import read_records
+from trainer.files.report import FileReport, ImportReport
+from trainer.popularity import recount
+
+
+@dataclass
+class Contents:
+    """What some files hold, checked and ready to be stored."""
+
+    reports: list[FileReport] = field(default_factory=list)
+    batch: Batch | None = None
+    items: ChangesById = field(default_factory=dict)
+    users: ChangesById = field(default_factory=dict)
+
+
+def import_files(
+    store: Store,
+    settings: Settings,
+    file: Path | None = None,
+    *,
+    items: Path | None = None,
+    users: Path | None = None,
+    options: ReadOptions | None = None,
+) -> ImportReport:
+    """Load a file of ratings or events, and files of attributes. Any of them may be left out."""
+    contents = read_files(settings, file, items, users, options or ReadOptions())
+    return store_contents(store, settings, contents)
+
+
+def read_files(
+    settings: Settings,
+    file: Path | None,
+    items: Path | None,
+    users: Path | None,
+    options: ReadOptions,
+) -> Contents:
+    if not (file or items or users):
+        raise InvalidInput("give a FILE of ratings or events, --items FILE or --users FILE")
+    if options.type and not file:
+        raise InvalidInput("--type needs a FILE of events")
+    if options.columns and items and users and not file:
+        raise InvalidInput("--columns describes one file: import --items and --users one at a time")
+    contents = Contents()
+    if file:
+        contents.batch, report = read_records(file, options, settings)
+        contents.reports.append(report)
+        options = replace(options, columns=None)
+    if items:
+        contents.items, report = read_attributes(items, "item_id", options)
+        contents.reports.append(report)
+    if users:
+        contents.users, report = read_attributes(users, "user_id", options)
+        contents.reports.append(report)
+    return contents
+
+
+def store_contents(store: Store, settings: Settings, contents: Contents) -> ImportReport:
+    """Takes the records out of `contents`, so that their memory is free for the recount."""
+    ledger = storing.open_ledger(store, settings)
+    has_records = contents.batch is not None
+    changed = storing.store_records(ledger, contents.batch) if contents.batch else 0
+    contents.batch = None
+    changed += storing.store_item_attributes(ledger, contents.items)
+    changed += storing.store_user_attributes(ledger, contents.users)
+    if has_records:  # also when nothing changed: an earlier run may have ended just before this
+        recount(store, settings)
+    return ImportReport(contents.reports, changed=changed > 0)

@@ -1,0 +1,142 @@
+"""Reading and checking a file of ratings and events."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from core.arrays import Array, Mask
+from core.errors import InvalidInput
+from core.event_types import DEFAULT_TYPE, RATING, EventTypes, kind_of
+from core.history import MAX_RECORDS, NO_HISTORY, RECORD
+from core.records import NO_TIME, format_time
+from core.settings import Settings
+from trainer.files.batch import Batch
+from trainer.files.ids import NO_ID, read_ids
+from trainer.files.numbers import read_numbers
+from trainer.files.opening import open_table
+from trainer.files.options import ReadOptions
+from trainer.files.record_columns import RATING_TYPE, find_columns
+from trainer.files.report import FileReport
+from trainer.files.roles import RECORD_ROLES, Choices
+from trainer.files.table import Column, Table, has_value
+from trainer.files.times import read_times
+
+
+def read_records(path: Path, options: ReadOptions, settings: Settings) -> tuple[Batch, FileReport]:
+    choices, types = Choices.parse(options.columns), settings.types
+    if options.type:
+        options = replace(options, type=_type_name(options.type, types))
+    with open_table(path, options, lambda name: choices.knows(name, RECORD_ROLES)) as table:
+        if not table.good.any():
+            table.check(skip_bad_rows=False)
+            raise InvalidInput("the file has no rows")
+        columns = find_columns(table, choices, options.type, types)
+        batch = _convert(table, columns, options, settings)
+        anonymous = table.good & (batch.users == NO_ID)
+        _refuse_crowded_users(table, batch, table.good & ~anonymous)
+        table.check(options.skip_bad_rows)
+        kept = table.good & ~anonymous
+        if not kept.any():
+            raise InvalidInput(f"{table.label(columns['user_id'])} is empty in every row")
+        report = FileReport.of(path, table, columns)
+    table.cells.clear()  # the text is as large as the records
+    batch = batch.keeping(kept)
+    return batch, replace(count_records(batch, report), rows_without_user=int(anonymous.sum()))
+
+
+def count_records(batch: Batch, report: FileReport) -> FileReport:
+    kind, value, time = (batch.records[field] for field in ("kind", "value", "time"))
+    ratings, times = value[kind == RATING], time[time != NO_TIME]
+    events = {name: int(np.count_nonzero(kind == kind_of(name))) for name in batch.types}
+    return replace(
+        report,
+        users=int(np.count_nonzero(np.bincount(batch.users))),
+        items=int(np.count_nonzero(np.bincount(batch.records["item"]))),
+        ratings=len(ratings),
+        rating_range=(float(ratings.min()), float(ratings.max())) if len(ratings) else None,
+        events={name: count for name, count in events.items() if count},
+        negative_events=int(np.count_nonzero((kind != RATING) & (value < 0))),
+        time_span=(_spelled(times.min()), _spelled(times.max())) if len(times) else None,
+        rows_without_time=len(time) - len(times),
+    )
+
+
+def _convert(
+    table: Table, columns: dict[str, int], options: ReadOptions, settings: Settings
+) -> Batch:
+    """Every row as a record, the bad ones too. The table learns which those are."""
+
+    def column(role: str) -> Column:
+        return table.column(columns[role])
+
+    def numbers(role: str) -> Array:
+        if role in columns:
+            return read_numbers(column(role), options.decimal)
+        return np.broadcast_to(np.nan, len(table.bad))
+
+    users, items = read_ids(column("user_id")), read_ids(column("item_id"), required=True)
+    records = np.empty(len(table.bad), RECORD)
+    records["item"] = items.codes
+    records["time"] = (
+        read_times(column("timestamp"), options.date_format) if "timestamp" in columns else NO_TIME
+    )
+
+    records["value"] = numbers("rating")
+    rated = ~np.isnan(records["value"])
+    default = options.type or (RATING_TYPE if "rating" in columns else DEFAULT_TYPE)
+    names = [default]
+    records["kind"] = _kind(default)
+    if "type" in columns:
+        records["kind"], names = _read_kinds(column("type"), default, rated, settings.types)
+    is_rating = records["kind"] == RATING
+    table.refuse(rated & ~is_rating, _BOTH)
+    # With no column of ratings, a row whose type is "rating" has it as its value.
+    np.copyto(records["value"], numbers("value"), where=~is_rating | ("rating" not in columns))
+    table.refuse(is_rating & np.isnan(records["value"]), "the rating is missing")
+    # An event with no user is a guest's, which is no mistake.
+    table.refuse(is_rating & (users.codes == NO_ID), "the user is missing")
+
+    event_ids = None
+    if "event_id" in columns:
+        ids = read_ids(column("event_id"))
+        event_ids = np.array([*ids.distinct, None], object)[np.where(is_rating, NO_ID, ids.codes)]
+    event_types = sorted(set(names) - {RATING_TYPE})
+    return Batch(users.distinct, items.distinct, users.codes, records, event_types, event_ids)
+
+
+_BOTH = "an event cannot have a rating; --columns rating=- or type=- leaves one of them out"
+
+
+def _read_kinds(
+    column: Column, default: str, rated: Mask, types: EventTypes
+) -> tuple[Array, list[str]]:
+    """Each row's kind, and the types' names. A row with no type but a rating is a rating."""
+    given = column.parse(lambda text: _type_name(text, types) if has_value(text) else None)
+    names = [name or default for name in given]
+    kinds = np.array(list(map(_kind, names)), np.uint32)[column.codes]
+    kinds[rated & np.array([name is None for name in given])[column.codes]] = RATING
+    return kinds, names
+
+
+def _type_name(text: str, types: EventTypes) -> str:
+    name = text if text in types.by_name else text.lower()
+    return name if name == RATING_TYPE else types.check(name)
+
+
+def _kind(name: str) -> int:
+    return RATING if name == RATING_TYPE else kind_of(name)
+
+
+def _refuse_crowded_users(table: Table, batch: Batch, kept: Mask) -> None:
+    same_items = np.arange(len(batch.item_ids), dtype=np.int32)
+    for user in np.flatnonzero(np.bincount(batch.users[kept]) > MAX_RECORDS):
+        rows = kept & (batch.users == user)
+        try:  # repeated ratings and event ids count once, so the user may still fit
+            NO_HISTORY.merged(batch.history(np.flatnonzero(rows), same_items), add_up=True)
+        except InvalidInput as error:
+            table.refuse(rows, f"user {batch.user_ids[user]!r}: {error}")
+
+
+def _spelled(time: np.int64) -> str:
+    return str(format_time(int(time)))

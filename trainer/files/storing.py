@@ -1,0 +1,79 @@
+"""Writing what was read to the store, in short transactions that are safe to repeat."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+from tqdm import tqdm
+
+from core.attributes import Changes, merge_attributes
+from core.live.catalogue import Item
+from core.settings import Settings
+from core.store.base import Store
+from core.store.ledger import ItemEdit, Ledger, UserEdit, adding
+from core.store.mirror import Mirror
+from core.user import NOBODY, User
+from trainer.files.batch import Batch
+
+_USERS_PER_WRITE = 1_000
+_RECORDS_PER_WRITE = 100_000
+
+
+def open_ledger(store: Store, settings: Settings) -> Ledger:
+    mirror = Mirror(store)
+    mirror.sync_catalogue()
+    return Ledger(mirror, settings.types)
+
+
+def store_records(ledger: Ledger, batch: Batch) -> int:
+    """Returns how many users changed."""
+    places = batch.items_by_first_time()
+    codes = np.zeros(len(batch.item_ids), np.int32)
+    codes[places] = ledger.item_codes([batch.item_ids[place] for place in places])
+    edits = ((user, adding(new, add_up=True), len(new)) for user, new in batch.histories(codes))
+    return _edit_users(ledger, edits, len(batch.records))
+
+
+def store_user_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int:
+    edits = ((user_id, _changing_user(each), 1) for user_id, each in changes.items())
+    return _edit_users(ledger, edits, len(changes))
+
+
+def store_item_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int:
+    return ledger.edit_items({item_id: _changing_item(each) for item_id, each in changes.items()})
+
+
+def _edit_users(ledger: Ledger, edits: Iterable[tuple[str, UserEdit, int]], rows: int) -> int:
+    """Each edit comes with the number of rows that it stores."""
+    pending: dict[str, UserEdit] = {}
+    changed = size = 0
+    with tqdm(
+        desc="Storing", total=rows, unit=" rows", unit_scale=True, disable=None, leave=False
+    ) as bar:
+        for user_id, edit, count in edits:
+            pending[user_id] = edit
+            size += count
+            if len(pending) >= _USERS_PER_WRITE or size >= _RECORDS_PER_WRITE:
+                changed += ledger.edit_users(pending, announce=False)
+                bar.update(size)
+                pending, size = {}, 0
+        return changed + ledger.edit_users(pending, announce=False)
+
+
+def _changing_user(changes: Changes) -> UserEdit:
+    def edit(user: User) -> User:
+        merged = merge_attributes(user.attributes, changes)
+        same = merged == user.attributes and user is not NOBODY
+        return user if same else replace(user, attributes=merged)
+
+    return edit
+
+
+def _changing_item(changes: Changes) -> ItemEdit:
+    def edit(item: Item) -> Item:
+        if item.deleted:
+            return item
+        return msgspec.structs.replace(item, attributes=merge_attributes(item.attributes, changes))
+
+    return edit

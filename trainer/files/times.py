@@ -1,0 +1,49 @@
+"""Reading a column of timestamps, which may hold millions of different ones."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.arrays import Longs
+from core.records import MILLISECONDS_FROM, NO_TIME, SECOND, now, parse_record_time
+from trainer.files.database import connect
+from trainer.files.dates import date_format, respell
+from trainer.files.table import Column, has_value
+
+# A short cut for the two spellings of large files. What it leaves goes to `parse_record_time`.
+_PLAIN_TIMES = rf"""
+    SELECT CASE WHEN time BETWEEN 0 AND $now THEN time ELSE {NO_TIME} END AS time
+    FROM (
+        SELECT CASE
+            WHEN regexp_full_match(text, '[1-9]\d{{8,12}}(\.0)?') THEN text::DOUBLE::BIGINT
+                * CASE WHEN text::DOUBLE < {MILLISECONDS_FROM} THEN {SECOND} ELSE 1000 END
+            WHEN regexp_full_match(text, $iso) THEN epoch_us(try_cast(text AS TIMESTAMPTZ))
+        END AS time
+        FROM texts
+    )
+"""
+_ISO = r"\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[-+][01]\d(:[0-5]\d)?)?"
+
+
+def read_times(column: Column, given_format: str | None) -> Longs:
+    """With `NO_TIME` for an empty cell."""
+    if given_format and "%" in given_format:  # a pattern may give plain times another meaning
+        return _read_spelled(column, given_format)
+    with connect() as database:
+        database.register("texts", pa.table({"text": column.cells}))
+        times: Longs = database.execute(_PLAIN_TIMES, {"now": now(), "iso": _ISO}).fetchnumpy()[
+            "time"
+        ]
+    left = times == NO_TIME
+    if left.any():
+        rest = Column(column.table, column.label, pc.if_else(left, column.cells, ""))
+        times = np.where(left, _read_spelled(rest, given_format), times)
+    return times
+
+
+def _read_spelled(column: Column, given_format: str | None) -> Longs:
+    form = date_format(column, given_format)
+    times = column.parse(
+        lambda text: parse_record_time(respell(text, form)) if has_value(text) else None
+    )
+    return np.array([NO_TIME if time is None else time for time in times], np.int64)[column.codes]
