@@ -1,0 +1,52 @@
+# Each target builds the virtual environment that it needs. `make PYTHON=python3.13 …` picks the
+# interpreter, and ARGS goes to the command: `make demo ARGS="--port 9000"`.
+PYTHON ?= python3
+
+.PHONY: demo test lint bench up down constraints
+
+define new_venv
+@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+	echo "foldin needs Python 3.11 or newer, and $(PYTHON) is older or missing." >&2; \
+	echo "Name another: make PYTHON=python3.13 $(MAKECMDGOALS)" >&2; exit 1; }
+$(PYTHON) -m venv --clear $(1)
+endef
+
+demo: .venv/installed
+	.venv/bin/foldin demo $(ARGS)
+
+test: .venv/installed
+	.venv/bin/pytest $(ARGS)
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+up:
+	@grep -qs '^FOLDIN_API_KEY=.' .env || { \
+		touch .env && chmod 600 .env && \
+		printf '\nFOLDIN_API_KEY=%s\n' "$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" >> .env; }
+	docker compose up --build --detach --wait
+	@echo "foldin is up. Its API key is in .env."
+
+down:
+	docker compose down
+
+# Pins the newest versions that pyproject.toml allows. Run it on the oldest Python supported.
+constraints:
+	$(call new_venv,.venv)
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	.venv/bin/pip freeze --exclude-editable > constraints.txt
+	@touch .venv/installed
+
+.venv/installed: EXTRA = dev
+# The peers need a C++ compiler, so they stay out of the everyday environment.
+.venv-bench/installed: EXTRA = bench
+.venv/installed .venv-bench/installed: pyproject.toml constraints.txt
+	$(call new_venv,$(@D))
+	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRA)]'
+	@touch $@
