@@ -1,6 +1,5 @@
 """Answers filters: one column for each attribute and each kind of value that it holds."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -8,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Array, Mask
+from core.attributes import TIMES
 from core.errors import InvalidInput
 from core.live.column import Column, Encoder
 from core.live.filter import RESERVED_KINDS, Kind, OneOf, Within, date_in
 
-Fields = Mapping[tuple[str, Kind], Sequence[Any]]
-"""An item's values, by the column that they belong in."""
-
+_Field = tuple[str, Kind]
+_UNINDEXED = frozenset({"embedding", "available", *TIMES})
+"""An embedding is never filtered on. The others have defaults, which the catalogue keeps."""
 _NOUNS: dict[Kind, str] = {
     "text": "text",
     "number": "numbers",
@@ -23,58 +23,48 @@ _NOUNS: dict[Kind, str] = {
 }
 
 
-def fields_of(attributes: Mapping[str, Any]) -> dict[tuple[str, Kind], Sequence[Any]]:
-    """All but the embedding, and the times, whose defaults only the catalogue knows."""
-    fields: dict[tuple[str, Kind], Sequence[Any]] = {}
-    for name, value in attributes.items():
-        if name in ("embedding", "created_at", "expires_at"):
-            continue
-        if isinstance(value, str):
-            fields[name, "text"] = (value,)
-            if value[4:5] == "-" and (date := date_in(value)) is not None:
-                fields[name, "date"] = (date,)
-        elif isinstance(value, list):
-            fields[name, "text"] = tuple(value)
-        else:
-            fields[name, "boolean" if isinstance(value, bool) else "number"] = (value,)
-    return fields
+class _CountedColumn(Column):
+    holders = 0
+    """How many items have the attribute. With the last of them the column goes."""
 
 
 class AttributeIndex:
     def __init__(self) -> None:
-        self._columns: dict[tuple[str, Kind], Column] = {}
-        self._holders: Counter[tuple[str, Kind]] = Counter()
+        self._columns: dict[_Field, _CountedColumn] = {}
 
-    def replace(self, code: int, old: Fields, new: Fields) -> None:
+    def replace(self, code: int, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+        """Follow a change to an item's attributes."""
+        old, new = _fields(before), _fields(after)
         for field, values in new.items():
+            column = self._columns.get(field)
+            if column is None:
+                column = self._columns[field] = _CountedColumn(_ENCODERS[field[1]])
             if field not in old:
-                self._holders[field] += 1
-                if field not in self._columns:
-                    self._columns[field] = Column(_ENCODERS[field[1]])
-            elif old[field] == values:
-                continue
-            self._columns[field].put(code, values)
+                column.holders += 1
+            if old.get(field) != values:
+                column.put(code, values)
         for field in old:
             if field not in new:
-                self._columns[field].put(code, ())
-                self._holders[field] -= 1
-                if not self._holders[field]:
-                    del self._columns[field], self._holders[field]
+                column = self._columns[field]
+                column.put(code, ())
+                column.holders -= 1
+                if not column.holders:
+                    del self._columns[field]
 
     def mark(self, mask: Mask, condition: OneOf | Within) -> None:
         """Set `mask` at the items that meet the condition."""
-        column = self._columns.get((condition.name, condition.kind))
-        if column is None:
-            self._check_sense(condition)
-        elif isinstance(condition, OneOf):
-            column.mark_equal(mask, condition.values)
-        else:
-            column.mark_within(mask, condition.bounds)
+        if column := self._columns.get((condition.name, condition.kind)):
+            if isinstance(condition, OneOf):
+                column.mark_equal(mask, condition.values)
+            else:
+                column.mark_within(mask, condition.bounds)
 
-    def _check_sense(self, condition: OneOf | Within) -> None:
-        """No item can meet the condition. Raises where that is a mistake in the filter."""
+    def check(self, condition: OneOf | Within) -> None:
+        """Refuse a condition on an attribute that no item has, or has with that kind of value."""
+        if (condition.name, condition.kind) in self._columns:
+            return
         name = condition.name
-        known = [*self._columns, *RESERVED_KINDS.items()]
+        known = [*RESERVED_KINDS.items(), *self._columns]
         kinds = sorted({kind for each, kind in known if each == name})
         if not kinds:
             similar = get_close_matches(name[:60], {each for each, _ in known}, n=1)
@@ -86,6 +76,23 @@ class AttributeIndex:
                 f"filter on {name[:60]!r}: this attribute holds {held}, "
                 f"and cannot be compared with {_NOUNS[condition.kind]}"
             )
+
+
+def _fields(attributes: Mapping[str, Any]) -> dict[_Field, Sequence[Any]]:
+    """An item's values, by the column that they belong in. Text that is a date goes in two."""
+    fields: dict[_Field, Sequence[Any]] = {}
+    for name, value in attributes.items():
+        if name in _UNINDEXED:
+            continue
+        if isinstance(value, str):
+            fields[name, "text"] = (value,)
+            if value[4:5] == "-" and (date := date_in(value)) is not None:
+                fields[name, "date"] = (date,)
+        elif isinstance(value, list):
+            fields[name, "text"] = tuple(value)
+        else:
+            fields[name, "boolean" if isinstance(value, bool) else "number"] = (value,)
+    return fields
 
 
 def _hashes(texts: Iterable[str]) -> Array:

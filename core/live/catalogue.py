@@ -1,15 +1,17 @@
 """The items: the one map between ids and codes, their attributes, and which may be listed."""
 
+import operator
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
-from core.arrays import NO_CODES, Codes, Longs, Mask, frozen, grown
+from core.arrays import NO_CODES, Array, Codes, Longs, Mask, frozen, grown
 from core.durations import microseconds
-from core.live.attribute_index import AttributeIndex, Fields, fields_of
-from core.live.filter import And, Filter, Not, OneOf, Or
+from core.live.attribute_index import AttributeIndex
+from core.live.filter import And, Filter, Not, OneOf, Or, Within
 from core.live.item import Item as Item
 from core.live.item import PackedItems
 from core.live.titles import TitleIndex
@@ -20,6 +22,7 @@ UNKNOWN = -1
 
 _NEVER = 2**63 - 1
 _CACHED_MASKS = 32
+_COMPARE = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _AWAITED = Item("", 0, deleted=True)
 
 
@@ -34,9 +37,10 @@ class Catalogue:
         self.version = 0
         self.items = PackedItems()
         self.codes: dict[str, int] = {}
-        self._ids: list[str] = []
+        self._ids: Array = np.zeros(0, object)
         self._lifetime = None if item_lifetime is None else microseconds(item_lifetime)
         self._present: Mask = np.zeros(0, np.bool_)
+        self._available: Mask = np.zeros(0, np.bool_)
         self._listed: Mask = np.zeros(0, np.bool_)
         self._created_at: Longs = np.zeros(0, np.int64)
         self._expires_at: Longs = np.zeros(0, np.int64)
@@ -47,14 +51,22 @@ class Catalogue:
         self._masks: OrderedDict[Filter, Mask] = OrderedDict()
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self.items)
 
     def update(self, changed: Sequence[tuple[int, Item]], version: int) -> None:
+        codes = np.array([code for code, _ in changed], np.int64)
         # Items come in the order of their last change, so a code can arrive before a lower one.
-        self._reserve(max((code + 1 for code, _ in changed), default=0))
+        self._reserve(int(codes.max(initial=-1)) + 1)
         for code, item in changed:
-            self._put(code, item)
-            self._changed_at[code] = version
+            self._index(code, item)
+        items = [item for _, item in changed]
+        self._present[codes] = [not item.deleted for item in items]
+        self._available[codes] = [item.attributes.get("available", True) for item in items]
+        self._listed[codes] = self._present[codes] & self._available[codes]
+        self._created_at[codes] = [_created_at(item) for item in items]
+        self._expires_at[codes] = [self._expiry(item) for item in items]
+        self._next_expiry = int(self._expires_at[codes].min(initial=self._next_expiry))
+        self._changed_at[codes] = version
         self._masks.clear()
         self.version = version
 
@@ -62,7 +74,7 @@ class Catalogue:
         return np.array([self.codes.get(item_id, UNKNOWN) for item_id in item_ids], np.int32)
 
     def decode(self, codes: Codes) -> list[str]:
-        return [self._ids[code] for code in codes.tolist()]
+        return list(self._ids[codes])
 
     def listable(self) -> Mask:
         """By code, whether an item may be in a list right now. Callers must not change it."""
@@ -84,7 +96,7 @@ class Catalogue:
         """By code, whether an item meets the filter. A deleted item meets none."""
         mask = self._masks.pop(where, None)
         if mask is None:
-            mask = frozen(self._evaluate(where))
+            mask = frozen(self._evaluate(where) & self._present[: len(self)])
         self._masks[where] = mask
         if len(self._masks) > _CACHED_MASKS:
             self._masks.popitem(last=False)
@@ -99,70 +111,76 @@ class Catalogue:
         return np.insert(found[found != code], 0, code)[:limit]
 
     def _reserve(self, size: int) -> None:
+        self._ids = grown(self._ids, size)
         self._present = grown(self._present, size)
+        self._available = grown(self._available, size)
         self._listed = grown(self._listed, size)
         self._created_at = grown(self._created_at, size)
         self._expires_at = grown(self._expires_at, size)
         self._changed_at = grown(self._changed_at, size)
         self.items.pad(size, _AWAITED)
-        self._ids.extend([_AWAITED.item_id] * (size - len(self)))
 
-    def _put(self, code: int, item: Item) -> None:
-        old = self.items[code] if self._ids[code] else _AWAITED
-        created_at, expires_at = times = self._times(item)
-        old_fields = {} if old.deleted else _fields(old, *self._times(old))
-        self._attributes.replace(code, old_fields, {} if item.deleted else _fields(item, *times))
-        if (title := _title(item)) != _title(old):
-            self._titles.put(code, title)
-
-        self.items[code] = item
-        if old is _AWAITED:
+    def _index(self, code: int, item: Item) -> None:
+        if item.item_id in self.codes:
+            old = _live_attributes(self.items[code])
+        else:
+            old = {}
             self._ids[code] = item.item_id
             self.codes[item.item_id] = code
-        self._present[code] = not item.deleted
-        self._listed[code] = not item.deleted and item.attributes.get("available", True)
-        self._created_at[code] = created_at
-        self._expires_at[code] = expires_at
-        self._next_expiry = min(self._next_expiry, expires_at)
+        new = _live_attributes(item)
+        if old or new:
+            self._attributes.replace(code, old, new)
+            if old.get("title") != new.get("title"):
+                self._titles.put(code, new.get("title", ""))
+        self.items[code] = item
 
-    def _times(self, item: Item) -> tuple[int, int]:
-        """When the item was created, and when it expires."""
-        given = item.attributes
-        created_at = parse_time(given["created_at"]) if "created_at" in given else item.first_seen
-        if "expires_at" in given:
-            return created_at, parse_time(given["expires_at"])
-        return created_at, _NEVER if self._lifetime is None else created_at + self._lifetime
+    def _expiry(self, item: Item) -> int:
+        if "expires_at" in item.attributes:
+            return parse_time(item.attributes["expires_at"])
+        return _NEVER if self._lifetime is None else _created_at(item) + self._lifetime
 
     def _evaluate(self, where: Filter) -> Mask:
-        present = self._present[: len(self)]
+        """A new mask, which may hold deleted items."""
         if isinstance(where, Not):
-            return present & ~self._evaluate(where.part)
-        if isinstance(where, And):
-            mask = present.copy()
+            return ~self._evaluate(where.part)
+        if isinstance(where, And | Or):
+            join = np.logical_and if isinstance(where, And) else np.logical_or
+            mask: Mask = np.full(len(self), join.identity, np.bool_)
             for part in where.parts:
-                mask &= self._evaluate(part)
+                join(mask, self._evaluate(part), out=mask)
+            return mask
+        self._attributes.check(where)
+        if where.name == "available":
+            return _meeting(self._available[: len(self)], where)
+        if where.name == "created_at":
+            return _meeting(self.created_at(), where)
+        if where.name == "expires_at":
+            times = self._expires_at[: len(self)]
+            mask = _meeting(times, where)
+            mask &= times != _NEVER
             return mask
         mask = np.zeros(len(self), np.bool_)
-        if isinstance(where, Or):
-            for part in where.parts:
-                mask |= self._evaluate(part)
-        elif isinstance(where, OneOf) and where.name == "item_id":
+        if isinstance(where, OneOf) and where.name == "item_id":
             codes = self.encode(map(str, where.values))
-            codes = codes[codes != UNKNOWN]
-            mask[codes] = present[codes]
+            mask[codes[codes != UNKNOWN]] = True
         else:
             self._attributes.mark(mask, where)
         return mask
 
 
-def _title(item: Item) -> str:
-    return "" if item.deleted else str(item.attributes.get("title", ""))
+def _live_attributes(item: Item) -> dict[str, Any]:
+    return {} if item.deleted else item.attributes
 
 
-def _fields(item: Item, created_at: int, expires_at: int) -> Fields:
-    fields = fields_of(item.attributes)
-    fields.setdefault(("available", "boolean"), (True,))
-    fields["created_at", "date"] = (created_at,)
-    if expires_at != _NEVER:
-        fields["expires_at", "date"] = (expires_at,)
-    return fields
+def _created_at(item: Item) -> int:
+    given = item.attributes.get("created_at")
+    return item.first_seen if given is None else parse_time(given)
+
+
+def _meeting(values: Array, condition: OneOf | Within) -> Mask:
+    if isinstance(condition, OneOf):
+        return np.isin(values, np.array(list(condition.values), values.dtype))
+    mask = np.ones(len(values), np.bool_)
+    for name, bound in condition.bounds:
+        mask &= _COMPARE[name](values, bound)
+    return mask

@@ -1,5 +1,6 @@
 """A sorted index from keys to item codes that is cheap to change."""
 
+import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -15,7 +16,7 @@ Encoder = Callable[[Iterable[Any]], Array]
 BLOCK = 32_768
 """Each run of this many codes is sorted apart, so no change costs more as the catalogue grows."""
 MAX_PENDING = 4_096
-"""Changes wait until their block is read or has this many, and are then sorted in together."""
+"""Changes wait until their block is read or has about this many, then are sorted in together."""
 
 
 class _Block:
@@ -23,6 +24,8 @@ class _Block:
         self.keys = encode(())
         self.codes: Codes = NO_CODES
         self.pending: dict[int, Sequence[Any]] = {}
+        # Blocks fill side by side in a bulk write. This keeps them from all settling at once.
+        self.patience = random.randint(MAX_PENDING // 2, MAX_PENDING)
 
     def settle(self, encode: Encoder) -> None:
         changed = np.fromiter(self.pending, np.int32)
@@ -52,7 +55,7 @@ class Column:
         """Replace all of an item's values."""
         block = self._blocks[code // BLOCK]
         block.pending[code] = values
-        if len(block.pending) >= MAX_PENDING:
+        if len(block.pending) >= block.patience:
             block.settle(self._encode)
 
     def mark_equal(self, mask: Mask, values: Iterable[Any]) -> None:

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
 import msgspec
+import numpy as np
+
+from core.arrays import Array, grown
 
 
 class Item(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -23,25 +26,27 @@ class PackedItems(Sequence[Item]):
     several times the memory, and the garbage collector would have to walk them all."""
 
     def __init__(self) -> None:
-        self._packed: list[bytes] = []
+        self._packed: Array = np.zeros(0, object)
+        self._size = 0
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return self._size
 
     def __iter__(self) -> Iterator[Item]:
-        return map(_unpack, self._packed)
+        return map(_unpack, self._packed[: self._size])
 
     @overload
     def __getitem__(self, code: int) -> Item: ...
     @overload
     def __getitem__(self, code: slice) -> list[Item]: ...
     def __getitem__(self, code: int | slice) -> Item | list[Item]:
-        if isinstance(code, slice):
-            return list(map(_unpack, self._packed[code]))
-        return _unpack(self._packed[code])
+        packed: Any = self._packed[: self._size][code]
+        return list(map(_unpack, packed)) if isinstance(code, slice) else _unpack(packed)
 
     def __setitem__(self, code: int, item: Item) -> None:
         self._packed[code] = _pack(item)
 
     def pad(self, size: int, filler: Item) -> None:
-        self._packed.extend([_pack(filler)] * (size - len(self)))
+        self._packed = grown(self._packed, size)
+        self._packed[self._size : size].fill(_pack(filler))
+        self._size = max(self._size, size)

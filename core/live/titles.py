@@ -60,7 +60,7 @@ class TitleIndex:
         ranks = tiers << 48 | self._lengths[codes].astype(np.int64) << 32 | codes
         if len(ranks) > limit:
             ranks = np.partition(ranks, limit)[:limit]
-        return (np.sort(ranks) & 0xFFFF_FFFF).astype(np.int32)
+        return np.array(np.sort(ranks) & 0xFFFF_FFFF, np.int32)
 
     def _having(self, word: str) -> Array:
         mask = np.zeros(len(self._lengths), np.bool_)
