@@ -23,7 +23,7 @@ MILLISECONDS_FROM = 1e11
 """A Unix time this large is in milliseconds: as seconds it would lie past the year 5000."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EARLIEST, _LATEST = -25_567 * DAY, 2_932_896 * DAY  # the years 1900 and 9999
+_EARLIEST, _LATEST = -25_567 * DAY, 2_932_897 * DAY - 1  # the years 1900 and 9999
 _CONTROL_OR_SURROGATE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
