@@ -12,8 +12,8 @@ from core.errors import InvalidInput, StoreUnavailable
 
 Command = tuple[str | bytes | int | memoryview, ...]
 
-_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 4}
-_FIXED = {
+_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 4}
+_FIXED: dict[str, Any] = {
     "protocol": 2,
     "decode_responses": False,
     "max_connections": 10_000,  # each thread needs one at most
@@ -47,7 +47,7 @@ class Link:
         This works on the connection itself, which neither retries nor converts replies.
         """
         try:
-            connection = self._pool.get_connection()
+            connection: Any = self._pool.get_connection()
             try:
                 connection.send_packed_command(connection.pack_commands(commands))
                 return [connection.read_response() for _ in commands]
@@ -78,4 +78,4 @@ def _options(url: str) -> dict[str, Any]:
         raise ValueError
     if "@" in parts.query:
         raise ValueError
-    return dict(parse_url(url))
+    return dict(parse_url(url))  # type: ignore[no-untyped-call]

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from core.errors import InvalidInput
+from core.settings import Settings
+from core.store.opening import open_store
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgres://me:hunter2@127.0.0.1/db",
+        "redis://me:hunter2/x@127.0.0.1",
+        "redis://me:hunter2#x@127.0.0.1",
+        "redis://me:hunter2?x@127.0.0.1",
+        "redis:/:hunter2@127.0.0.1",
+        '"redis://:hunter2@127.0.0.1"',
+        "redis://:hunter2@127.0.0.1:1/name",
+        "redis://:hunter2@127.0.0.1:1?unknown=1",
+    ],
+)
+def test_a_bad_url_is_explained_without_its_password(url):
+    with pytest.raises(InvalidInput, match="redis://") as caught:
+        open_store(Settings(store=url))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_file_is_no_store(tmp_path):
+    (tmp_path / "ratings.csv").touch()
+    with pytest.raises(InvalidInput, match="is a file"):
+        open_store(Settings(store=str(tmp_path / "ratings.csv")))
+    with pytest.raises(InvalidInput, match="cannot create"):
+        open_store(Settings(store=str(tmp_path / "ratings.csv" / "store")))
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write to any folder")
+def test_an_unwritable_folder_is_explained(tmp_path):
+    (tmp_path / "store").mkdir(mode=0o500)
+    with pytest.raises(InvalidInput, match="cannot write"):
+        open_store(Settings(store=str(tmp_path / "store")))
+
+
+def test_only_the_driver_in_use_is_imported(store_url):
+    program = (
+        "import sys; from core.settings import Settings; from core.store.opening import open_store;"
+        "open_store(Settings(store=sys.argv[1])); print(*{'apsw', 'redis'} & set(sys.modules))"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", program, store_url], text=True)
+    assert imported.split() == ["redis" if store_url.startswith("redis:") else "apsw"]
