@@ -1,0 +1,48 @@
+"""What happens before routing. Plain ASGI, because it runs on every request."""
+
+import re
+from collections.abc import Sequence
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.api.problems import problem
+from app.loopback import is_loopback
+
+_PORT = re.compile(r":\d+$")
+
+
+class RawPaths:
+    """Routes on the path as it was sent, so that `%2F` in an id stays within that id."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            scope["path"] = scope["raw_path"].decode("latin-1")
+        await self._app(scope, receive, send)
+
+
+class NoForeignPages:
+    """With no key, keeps the web pages in the operator's own browser away from the service.
+
+    A page that writes across origins gives itself away by its Origin header. One that reads, by
+    pointing its own name at the loopback address, gives itself away by the Host header.
+    """
+
+    def __init__(self, app: ASGIApp, allowed_origins: Sequence[str]) -> None:
+        self._app = app
+        self._allowed = frozenset(allowed_origins)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(dict(scope["headers"])) if scope["type"] == "http" else None
+        await (problem(403, refusal) if refusal else self._app)(scope, receive, send)
+
+    def _refusal(self, headers: dict[bytes, bytes]) -> str | None:
+        host = headers.get(b"host", b"localhost").decode("latin-1")
+        if not is_loopback(_PORT.sub("", host)):
+            return "Host: without FOLDIN_API_KEY, the service answers only as localhost"
+        origin = headers.get(b"origin", b"").decode("latin-1")
+        if origin and origin != f"http://{host}" and origin not in self._allowed:
+            return "Origin: this page's origin is not in FOLDIN_CORS_ORIGINS"
+        return None

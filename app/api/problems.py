@@ -1,0 +1,44 @@
+"""Every failure as an RFC 9457 problem document."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import msgspec
+from fastapi import Request, Response
+from starlette.exceptions import HTTPException
+
+from app.schemas.fields import InvalidFields
+from app.schemas.replies import Problem
+from core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavailable
+
+MEDIA_TYPE = "application/problem+json"
+
+
+def problem(
+    status: int,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    faults: list[tuple[str, str]] | None = None,
+) -> Response:
+    title = HTTPStatus(status).phrase
+    document = Problem(type="about:blank", title=title, status=status, detail=detail)
+    if faults:
+        document["errors"] = [{"field": field, "message": message} for field, message in faults]
+    return Response(msgspec.json.encode(document), status, headers, MEDIA_TYPE)
+
+
+async def explain(_: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case InvalidFields():
+            return problem(422, str(error), faults=error.faults)
+        case InvalidInput():
+            return problem(422, str(error))
+        case NotFound():
+            return problem(404, str(error))
+        case DamagedModel():
+            return problem(409, str(error))
+        case StoreUnavailable():
+            return problem(503, str(error), {"Retry-After": "1"})
+    return problem(500, "this is a bug in foldin; the service's log has the details")

@@ -1,0 +1,134 @@
+"""How a request becomes the arguments of a route, and the route's result a reply.
+
+Routes have ordinary FastAPI signatures, from which FastAPI writes the OpenAPI document. But its
+own way of filling them takes about five times as long as the rest of an empty request, so `Route`
+fills them itself, by name:
+
+    service   the worker's `Service`
+    caller    who is calling; only routes that take it accept tokens
+    options   the query string, as one model
+    body      the JSON body
+    others    ids in the path
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, get_origin, get_type_hints
+from urllib.parse import parse_qsl, unquote
+
+import msgspec
+from fastapi import APIRouter, Request, Response, Security
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic import TypeAdapter
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.api.problems import MEDIA_TYPE
+from app.schemas.fields import Closed, InvalidFields, validated
+from app.serving.service import Service
+from core.errors import InvalidInput
+from core.records import parse_id
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_TOKEN_BODY_BYTES = 2**20
+
+_BEARER = HTTPBearer(description="The API key, or a user's token. Not needed if no key is set.")
+_PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+
+Served = Annotated[Service, Security(_BEARER)]
+
+
+def router_for(subject: str) -> APIRouter:
+    return APIRouter(
+        prefix="/v1",
+        tags=[subject],
+        route_class=Route,
+        generate_unique_id_function=lambda route: route.name,
+        responses={
+            "4XX": {"description": "The request is refused.", "content": _PROBLEM},
+            503: {"description": "The store did not answer. Repeat it.", "content": _PROBLEM},
+        },
+    )
+
+
+class Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        parameters = get_type_hints(self.endpoint, include_extras=True)
+        options_model = get_type_hints(self.endpoint).get("options", Closed)
+        body_adapter = TypeAdapter(parameters["body"]) if "body" in parameters else None
+        read_options = _options_reader(options_model)
+
+        async def handle(request: Request) -> Response:
+            scope, state = request.scope, request.app.state
+            caller = state.credentials.identify(dict(scope["headers"]).get(b"authorization", b""))
+            if not caller.is_operator and "caller" not in parameters:
+                raise HTTPException(403, "this route needs the API key, not a user's token")
+            arguments: dict[str, Any] = {
+                name: _path_id(name, text) for name, text in scope["path_params"].items()
+            }
+            options = read_options(scope["query_string"])
+            caller.act_for(arguments.get("user_id"), vars(options).get("user_id"))
+            arguments["service"] = service = state.service
+            if "caller" in parameters:
+                arguments["caller"] = caller
+            if "options" in parameters:
+                arguments["options"] = options
+            if body_adapter:
+                limit = MAX_BODY_BYTES if caller.is_operator else MAX_TOKEN_BODY_BYTES
+                arguments["body"] = validated(
+                    body_adapter.validate_python,
+                    await _json_body(request, limit),
+                    "body",
+                    strict=True,
+                    context=service.settings.types,
+                )
+            reply = await self.endpoint(**arguments)
+            if reply is None:
+                return Response(status_code=204)
+            return Response(msgspec.json.encode(reply), media_type="application/json")
+
+        return handle
+
+
+def _path_id(name: str, text: str) -> str:
+    try:
+        return parse_id(unquote(text, errors="surrogateescape"))
+    except InvalidInput as error:
+        raise InvalidFields([(name, str(error))]) from None
+
+
+def _options_reader(model: type[Closed]) -> Callable[[bytes], Closed]:
+    fields = model.model_fields
+    repeatable = {name for name in fields if get_origin(fields[name].annotation) is list}
+
+    def read(query: bytes) -> Closed:
+        try:
+            pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        except UnicodeDecodeError:
+            raise InvalidFields([("query", "is not valid UTF-8")]) from None
+        given: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in repeatable:
+                given.setdefault(name, []).append(value)
+            elif name in given:
+                raise InvalidFields([(name[:60], "can be given only once")])
+            else:
+                given[name] = value
+        return validated(model.model_validate, given, "query")
+
+    return read
+
+
+async def _json_body(request: Request, limit: int) -> object:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
+        return from_json(body) if body else None
+    except ClientDisconnect:
+        raise HTTPException(400, "body: the connection closed before its end") from None
+    except ValueError as error:
+        raise InvalidFields([("body", f"is not valid JSON: {error}")]) from None

@@ -1,0 +1,32 @@
+"""A cursor is the items served so far, so no worker keeps state and no page repeats an item."""
+
+import base64
+from itertools import accumulate, pairwise
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from core.arrays import Codes
+from core.errors import InvalidInput
+
+MAX_DEPTH = 2_000
+"""At two or three bytes an item, this many still fit the 8 kB that proxies allow a URL."""
+
+_Gaps = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=MAX_DEPTH)]
+_decode_gaps = msgspec.msgpack.Decoder(_Gaps).decode
+
+
+def write_cursor(served: list[int]) -> str | None:
+    if len(served) > MAX_DEPTH:
+        return None
+    gaps = [code - before for before, code in pairwise([0, *sorted(served)])]
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode(gaps)).rstrip(b"=").decode()
+
+
+def read_cursor(cursor: object) -> Codes:
+    try:
+        gaps = _decode_gaps(base64.urlsafe_b64decode(f"{cursor}=="))
+        return np.array(list(accumulate(gaps)), np.int32)
+    except (ValueError, OverflowError):
+        raise InvalidInput("must be the next_cursor of an earlier page") from None

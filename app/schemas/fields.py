@@ -1,0 +1,92 @@
+"""The fields that requests are built from, and the limits on their size."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainValidator,
+    Tag,
+    ValidationError,
+    ValidationInfo,
+    WithJsonSchema,
+)
+
+from core.attributes import check_attributes
+from core.errors import InvalidInput
+from core.event_types import EventTypes
+from core.records import MAX_MAGNITUDE, parse_id, parse_record_time, parse_time
+
+MAX_BATCH = 1_000
+MAX_K = 1_000
+MAX_ITEM_IDS = 10_000
+"""In `exclude` or `candidates`."""
+
+_MAX_FAULTS = 20
+_ONE, _MANY = "<one>", "<many>"
+_TIME_SCHEMA = WithJsonSchema(
+    {"type": ["string", "number"], "description": "ISO 8601, or Unix seconds or milliseconds."}
+)
+
+Entry = TypeVar("Entry")
+
+
+class Closed(BaseModel):
+    """A misspelt field is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def example(*values: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(values)})
+
+
+def _known_type(name: str, info: ValidationInfo) -> str:
+    assert isinstance(info.context, EventTypes)
+    return info.context.check(name)
+
+
+Id = Annotated[str, PlainValidator(parse_id), WithJsonSchema({"type": ["string", "integer"]})]
+Time = Annotated[int, PlainValidator(parse_time), _TIME_SCHEMA]
+RecordTime = Annotated[int, PlainValidator(parse_record_time), _TIME_SCHEMA]
+Number = Annotated[float, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
+TypeName = Annotated[str, AfterValidator(_known_type)]
+AttributeChanges = Annotated[dict[str, Any], AfterValidator(check_attributes)]
+
+Batch = Annotated[list[Entry], Field(max_length=MAX_BATCH)]
+OneOrMany = Annotated[
+    Annotated[Entry, Tag(_ONE)] | Annotated[Batch[Entry], Tag(_MANY)],
+    Discriminator(lambda body: _MANY if isinstance(body, list) else _ONE),
+]
+
+
+def listed(body: Entry | list[Entry]) -> list[Entry]:
+    return body if isinstance(body, list) else [body]
+
+
+class InvalidFields(InvalidInput):
+    def __init__(self, faults: list[tuple[str, str]]) -> None:
+        super().__init__("; ".join(f"{field}: {message}" for field, message in faults))
+        self.faults = faults
+
+
+def validated(validate: Callable[..., Entry], value: object, whole: str, **how: Any) -> Entry:
+    """Run a pydantic validator. Its errors name their fields, or else the `whole` value."""
+    try:
+        return validate(value, **how)
+    except ValidationError as error:
+        faults = [
+            (_field_name(fault["loc"]) or whole, fault["msg"].removeprefix("Value error, "))
+            for fault in error.errors(include_url=False)[:_MAX_FAULTS]
+        ]
+        raise InvalidFields(faults) from None
+
+
+def _field_name(location: tuple[int | str, ...]) -> str:
+    steps = (step for step in location if step not in (_ONE, _MANY))
+    name = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in steps)
+    return name.removeprefix(".")

@@ -1,0 +1,81 @@
+"""Starts the service: checks the settings, takes the port, and runs the workers."""
+
+import os
+import socket
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from app.loopback import is_loopback
+from core.errors import InvalidInput
+from core.settings import Settings
+from core.store.opening import open_store
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def serve(settings: Settings) -> None:
+    """Runs until SIGINT or SIGTERM, then answers the requests that are under way."""
+    if not settings.api_key and not is_loopback(settings.host):
+        raise InvalidInput(
+            f"on {settings.host}, anybody who reaches this machine could read and write: "
+            "set FOLDIN_API_KEY, or serve on 127.0.0.1"
+        )
+    os.environ.update(_ONE_THREAD)  # more would only slow a single query down
+    with _bind(settings.host, settings.port) as listener, suppress(KeyboardInterrupt):
+        open_store(settings).close()  # a refused store is reported once, not by every worker
+        start = partial(_start_worker, settings)
+        config = uvicorn.Config(
+            start,
+            factory=True,
+            workers=settings.workers,
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            access_log=settings.access_log,
+            log_config=_LOGGING,
+            timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
+            timeout_graceful_shutdown=20,
+            timeout_worker_healthcheck=60,
+        )
+        if settings.workers == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            Multiprocess(config, sockets=[listener]).run()
+
+
+def _start_worker(settings: Settings) -> object:
+    """Imports the numerical libraries only where they are used, and after `_ONE_THREAD`."""
+    from app.worker import start_worker
+
+    return start_worker(settings)
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """The socket does not listen until a worker is ready, so no request waits for a start."""
+    listener = socket.socket(
+        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
+    )
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise InvalidInput(
+            f"cannot serve on {host} port {port}: {error.strerror}. "
+            "--host and --port choose another address"
+        ) from None
+    return listener
+
+
+_LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s [%(process)d] %(levelname)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"foldin": {"level": "INFO"}, "uvicorn.access": {"level": "INFO"}},
+}

@@ -1,0 +1,32 @@
+"""Gets deleted users out of every worker's memory.
+
+No reply depends on this, since hot users are checked against the store before they are used.
+"""
+
+from app.serving.deployments import Deployments
+from core.records import stamp
+from core.store.base import Store
+
+_LAST_DELETION = "last-deletion"
+"""It changes after a deletion, and names nobody."""
+
+
+class Deletions:
+    def __init__(self, store: Store, deployments: Deployments) -> None:
+        self._store = store
+        self._deployments = deployments
+        self._handled: bytes | None = None
+
+    def announce(self, user_id: str) -> None:
+        for deployment in self._deployments.split.serving:
+            deployment.hot.drop(user_id)
+        # If the swap fails, another worker has just changed the value, which does as well.
+        old = self._store.read_value(_LAST_DELETION)
+        self._store.swap_value(_LAST_DELETION, old, b"%d" % stamp())
+
+    def follow(self) -> None:
+        last = self._store.read_value(_LAST_DELETION)
+        if last != self._handled:
+            for deployment in self._deployments.split.serving:
+                deployment.recheck(deployment.hot.everyone())
+            self._handled = last

@@ -1,0 +1,79 @@
+"""One model version in service, with the users who are hot under it."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+
+from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
+from core.event_types import EventTypes
+from core.model.model import Model
+from core.records import SECOND, now
+from core.store.base import ABSENT, Store
+
+_USERS_PER_CHECK = 1_000
+_OVERLAP = 2 * SECOND
+"""A write can become visible a little after the time that it carries."""
+
+
+class Deployment:
+    def __init__(self, model: Model, store: Store, types: EventTypes, budget: int) -> None:
+        self.model = model
+        """Replaced, within the same version, as new items are placed."""
+        self.hot = HotUsers(model.picking.size, budget)
+        self.nobody = HeldUser.unknown()
+        self._store = store
+        self._types = types
+        self._scanned_to = 0
+        self._scan: Iterator[bool] | None = None
+        self._scan_lock = threading.Lock()
+
+    def make_hot(self, held: HeldUser) -> None:
+        moment = now()
+        if not self.hot.touch(held, moment) and held.stored.revision != ABSENT:
+            self.hot.put(held, held.profile(self.model, self._types).taste, moment)
+
+    def warm(self, seconds: float, *, catch_up: bool = False) -> None:
+        """Go on loading the recently written users from the store, for about this long.
+
+        Once they are all loaded, `catch_up` starts again, with those written since.
+        """
+        until = time.monotonic() + seconds
+        with self._scan_lock:
+            if self._scan is None and (catch_up or not self._scanned_to):
+                self._scan = self._scanning()
+            while self._scan and time.monotonic() < until:
+                if not next(self._scan, False):
+                    self._scan = None
+
+    def recheck(self, users: Sequence[HeldUser]) -> bool:
+        """Drop the deleted ones among hot users, and read the changed again. True if any was."""
+        stale: dict[str, HeldUser] = {}
+        for start in range(0, len(users), _USERS_PER_CHECK):
+            page = users[start : start + _USERS_PER_CHECK]
+            revisions = self._store.revisions([held.stored.user_id for held in page]).users
+            for held, revision in zip(page, revisions, strict=True):
+                if held.stored.revision != revision:
+                    stale[held.stored.user_id] = held
+        for user_id, old in stale.items():
+            self.hot.drop(user_id)
+            (stored,) = self._store.read_users([user_id])
+            if stored.revision != ABSENT:
+                self._put(HeldUser(stored), max(old.active_at, stored.revision))
+        return bool(stale)
+
+    def _scanning(self) -> Iterator[bool]:
+        """Pauses after each user. A revision is also the time of its write."""
+        started, is_first = now(), not self._scanned_to
+        for page in self._store.scan_users(max(self._scanned_to - _OVERLAP, started - HOT_FOR)):
+            for stored in page:
+                old, held = self.hot.get(stored.user_id), HeldUser(stored)
+                if is_first and not self.hot.has_room_for(held):
+                    self._scanned_to = started
+                    return
+                if old is None or old.stored.revision < stored.revision:
+                    self._put(held, stored.revision, first_out=is_first)
+                yield True
+        self._scanned_to = started
+
+    def _put(self, held: HeldUser, active_at: int, *, first_out: bool = False) -> None:
+        self.hot.put(held, held.taste(self.model, self._types), active_at, first_out=first_out)

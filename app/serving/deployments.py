@@ -1,0 +1,115 @@
+"""Which model serves whom. Models are loaded and warmed aside, then one reference moves."""
+
+import hashlib
+import logging
+import threading
+import time
+from itertools import takewhile
+from typing import NamedTuple
+
+from app.serving.deployment import Deployment
+from core.errors import DamagedModel, NotFound
+from core.model.fresh import with_fresh_items
+from core.model.model import NO_MODEL, Model
+from core.ranking.pipeline import warm_up
+from core.settings import Settings
+from core.store.mirror import Mirror
+from core.store.registry import ModelState, Registry
+
+logger = logging.getLogger("foldin")
+
+_WARM_BEFORE_SWAP = 0.5
+_RETRY_DAMAGED_AFTER = 60
+
+
+class Split(NamedTuple):
+    main: Deployment
+    canary: Deployment | None = None
+    share: float = 0.0
+
+    @property
+    def serving(self) -> list[Deployment]:
+        return [self.main, self.canary] if self.canary else [self.main]
+
+    def deployment_for(self, user_id: str | None) -> Deployment:
+        """A growing share keeps its users, and the trial of another version draws anew."""
+        if self.canary is None or user_id is None:
+            return self.main
+        digest = hashlib.blake2b(f"{self.canary.model.version} {user_id}".encode(), digest_size=8)
+        return self.canary if int.from_bytes(digest.digest()) < self.share * 2**64 else self.main
+
+
+class Deployments:
+    """Without `warm`, as for one command, kernels compile on first use and nobody is hot."""
+
+    def __init__(self, mirror: Mirror, settings: Settings, *, warm: bool = True) -> None:
+        self.registry = Registry(mirror.store, settings)
+        self._mirror = mirror
+        self._types = settings.types
+        self._budget = settings.hot_users_mb * 2**20
+        self._warm = warm
+        self._refused_until: dict[str, float] = {}
+        self._lock = threading.RLock()
+        self.split = Split(self._deploy(NO_MODEL))
+        self._swap(Split(self._first_sound(self.registry.state()) or self.split.main))
+        self.follow()
+
+    def follow(self) -> None:
+        """Serve what the registry says. A damaged version leaves the last good one in place."""
+        with self._lock:
+            state = self.registry.state()
+            split = Split(self._unless_damaged(state.active) or self.split.main)
+            if state.canary and (canary := self._unless_damaged(state.canary.version)):
+                split = Split(split.main, canary, state.canary.share)
+            if split != self.split:
+                self._swap(split)
+
+    def activate(self, version: str, share: float) -> None:
+        """A damaged version is refused before the registry names it."""
+        with self._lock:
+            self._load(self.registry.state().version(version).name)
+            self.registry.activate(version, share)
+            self._refused_until.clear()
+            self.follow()
+
+    def place_fresh_items(self) -> None:
+        for deployment in self.split.serving:
+            deployment.model = with_fresh_items(deployment.model, self._mirror.live)
+
+    def _first_sound(self, state: ModelState) -> Deployment | None:
+        """The active version, or else the newest one before it that is not damaged."""
+        passed = [each.name for each in state.versions if each.held_back is None]
+        earlier = list(takewhile(lambda name: name != state.active, passed))
+        return next(filter(None, map(self._unless_damaged, [state.active, *earlier[::-1]])), None)
+
+    def _unless_damaged(self, version: str | None) -> Deployment | None:
+        if version is None or time.monotonic() < self._refused_until.get(version, 0):
+            return None
+        for deployment in self.split.serving:
+            if deployment.model.version == version:
+                return deployment
+        try:
+            return self._deploy(self._load(version))
+        except (DamagedModel, NotFound) as error:
+            logger.error("not serving %s: %s", version, error)
+            self._refused_until[version] = time.monotonic() + _RETRY_DAMAGED_AFTER
+            return None
+
+    def _load(self, version: str) -> Model:
+        return Model.from_arrays(version, self.registry.load(version)[1])
+
+    def _deploy(self, model: Model) -> Deployment:
+        self._mirror.sync()  # the model may know items that this worker has not heard of
+        model = with_fresh_items(model, self._mirror.live)
+        if self._warm:
+            warm_up(model, self._mirror.live, self._types)
+        return Deployment(model, self._mirror.store, self._types, self._budget)
+
+    def _swap(self, split: Split) -> None:
+        for deployment in split.serving:
+            deployment.hot.budget = self._budget // len(split.serving)
+        if self._warm:
+            split.main.warm(_WARM_BEFORE_SWAP)
+        self.split = split
+        versions = [each.model.version or "no model yet" for each in split.serving]
+        logger.info("serving %s", " and ".join(versions))

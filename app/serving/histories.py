@@ -1,0 +1,143 @@
+"""Users' ratings and events: adding, reading and taking back."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from app.schemas.fields import InvalidFields
+from app.schemas.replies import Accepted, UserHistory
+from app.schemas.writes import Event, Rating
+from app.serving.attribution import Attribution, ServedList
+from app.serving.waiting import on_a_thread
+from app.serving.writer import Writer
+from core.event_types import EventTypes
+from core.history import NO_HISTORY, History, Record
+from core.live.catalogue import UNKNOWN, Catalogue
+from core.records import format_time, stamp
+from core.store.ledger import adding
+from core.store.mirror import Mirror
+from core.user import User
+
+Feedback = Rating | Event
+
+
+@dataclass
+class _Addition:
+    """The edit that adds one request's records to one user."""
+
+    catalogue: Catalogue
+    types: EventTypes
+    given: list[tuple[Feedback, int, ServedList | None]] = field(default_factory=list)
+    """Each with its time, and the list that led to it."""
+    credited: list[ServedList] = field(default_factory=list)
+    """As of the edit's last run, which is the one that was written."""
+
+    def __call__(self, user: User) -> User | None:
+        codes = self.catalogue.codes
+        records = [each.record(codes[each.item_id], time) for each, time, _ in self.given]
+        edited = adding(History.of(records))(user)
+        picks = {
+            (record.item, served): record
+            for record, (_, _, served) in zip(records, self.given, strict=True)
+            if served and self._is_pick(record)
+        }
+        self.credited = [
+            served
+            for (_, served), record in picks.items()
+            if self._is_first_pick(user.history, record, served.served_at)
+        ]
+        return edited
+
+    def _is_first_pick(self, before: History, record: Record, since: int) -> bool:
+        """False of a retry, whether it repeats the record or gets a later default time."""
+        same_item = before.keeping(before.records["item"] == record.item)
+        if same_item.merged(History.of([record])) is same_item:
+            return False
+        return not any(each.time >= since and self._is_pick(each) for each in same_item)
+
+    def _is_pick(self, record: Record) -> bool:
+        if record.type is None:
+            return True
+        kind = self.types.by_name.get(record.type)
+        return kind is not None and kind.weight > 0 and (record.value is None or record.value > 0)
+
+
+class Histories:
+    def __init__(
+        self, mirror: Mirror, writer: Writer, attribution: Attribution, types: EventTypes
+    ) -> None:
+        self._mirror = mirror
+        self._catalogue = mirror.live.catalogue
+        self._writer = writer
+        self._attribution = attribution
+        self._types = types
+
+    async def add(self, feedback: Sequence[Feedback], *, may_add_items: bool) -> Accepted:
+        item_ids = [each.item_id for each in feedback]
+        if not may_add_items:
+            await self._refuse_new_items(item_ids)
+        additions: dict[str, _Addition] = defaultdict(
+            lambda: _Addition(self._catalogue, self._types)
+        )
+        for each in feedback:
+            time = stamp() if each.timestamp is None else each.timestamp
+            served = None
+            if each.request_id:
+                served = self._attribution.served_list(each.request_id, each.user_id)
+            additions[each.user_id].given.append((each, time, served))
+        await self._writer.write(additions, item_ids)
+        for addition in additions.values():
+            for served in addition.credited:
+                self._attribution.count_pick(served)
+        return {"accepted": len(feedback)}
+
+    async def read(self, user_id: str, item_id: str | None) -> UserHistory:
+        return await on_a_thread(lambda: self._read(user_id, item_id))
+
+    async def delete(self, user_id: str, item_id: str | None) -> None:
+        def edit(user: User) -> User | None:
+            kept = NO_HISTORY
+            if item_id is not None:
+                self._mirror.sync_catalogue()
+                kept = user.history.keeping(user.history.records["item"] != self._code(item_id))
+            if len(kept) == len(user.history):
+                return user
+            return replace(user, history=kept) if len(kept) or user.attributes else None
+
+        await self._writer.write({user_id: edit})
+
+    def _read(self, user_id: str, item_id: str | None) -> UserHistory:
+        (stored,) = self._mirror.store.read_users([user_id])
+        self._mirror.sync_catalogue()
+        history = User.unpack(stored.document).history
+        if item_id is not None:
+            history = history.keeping(history.records["item"] == self._code(item_id))
+        reply = UserHistory(ratings=[], events=[])
+        item_ids = self._catalogue.decode(history.records["item"])
+        for item, (_, kind, value, time, event_id) in zip(item_ids, history, strict=True):
+            timestamp = format_time(time)
+            if kind is None:
+                reply["ratings"].append({"item_id": item, "rating": value, "timestamp": timestamp})
+            else:
+                reply["events"].append(
+                    {
+                        "item_id": item,
+                        "type": kind,
+                        "value": value,
+                        "timestamp": timestamp,
+                        "event_id": event_id,
+                    }
+                )
+        return reply
+
+    async def _refuse_new_items(self, item_ids: list[str]) -> None:
+        """A new item would appear in everybody's lists, so a token cannot bring one in."""
+        if UNKNOWN in self._catalogue.encode(item_ids):
+            await on_a_thread(self._mirror.sync_catalogue)
+        for item_id in item_ids:
+            if self._code(item_id) == UNKNOWN:
+                message = f"there is no item {item_id!r}, and a token cannot add one"
+                raise InvalidFields([("item_id", message)])
+
+    def _code(self, item_id: str) -> int:
+        return self._catalogue.codes.get(item_id, UNKNOWN)

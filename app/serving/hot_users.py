@@ -1,0 +1,112 @@
+"""The recently active users that a worker keeps in memory."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from app.serving.taste_index import TasteIndex
+from core.arrays import Floats
+from core.event_types import EventTypes
+from core.model.model import Model
+from core.model.profile import Profile, fold_in, published_taste
+from core.records import DAY
+from core.store.base import ABSENT, StoredUser
+from core.user import User
+
+HOT_FOR = 7 * DAY
+
+_BYTES_PER_USER = 2_000
+"""Python's own objects, a profile's among them."""
+
+
+@dataclass(eq=False, slots=True)
+class HeldUser:
+    """A user at one revision. The profile is made when it is first needed."""
+
+    stored: StoredUser
+    active_at: int = 0
+    slot: int = -1
+    _profile: Profile | None = None
+
+    @classmethod
+    def unknown(cls) -> "HeldUser":
+        return cls(StoredUser("", ABSENT, None, None))
+
+    @property
+    def user(self) -> User:
+        return User.unpack(self.stored.document)
+
+    def profile(self, model: Model, types: EventTypes) -> Profile:
+        profile = self._profile
+        if profile is None or not profile.fits(model):
+            profile = self._profile = fold_in(model, self.user, types, published=self.stored.vector)
+        return profile
+
+    def taste(self, model: Model, types: EventTypes) -> Floats:
+        published = published_taste(model, self.stored.vector)
+        return self.profile(model, types).taste if published is None else published
+
+
+class HotUsers:
+    """Past `budget` bytes, the least recently active go. Any thread may call any method."""
+
+    def __init__(self, taste_size: int, budget: int) -> None:
+        self.budget = budget
+        self.nbytes = 0
+        self._taste_size = taste_size
+        self._users: OrderedDict[str, HeldUser] = OrderedDict()
+        self._tastes = TasteIndex(taste_size)
+        self._lock = threading.RLock()
+
+    def __len__(self) -> int:
+        return len(self._users)
+
+    def get(self, user_id: str) -> HeldUser | None:
+        return self._users.get(user_id)
+
+    def everyone(self) -> list[HeldUser]:
+        with self._lock:
+            return list(self._users.values())
+
+    def has_room_for(self, held: HeldUser) -> bool:
+        return self.nbytes + self._bytes_of(held) <= self.budget
+
+    def touch(self, held: HeldUser, moment: int) -> bool:
+        """Note that a user is active. False if they are not hot, at this revision."""
+        with self._lock:
+            if held.slot < 0:
+                return False
+            held.active_at = moment
+            self._users.move_to_end(held.stored.user_id)
+            return True
+
+    def put(self, held: HeldUser, taste: Floats, moment: int, *, first_out: bool = False) -> None:
+        user_id = held.stored.user_id
+        with self._lock:
+            self.drop(user_id)
+            held.active_at, held.slot = moment, self._tastes.add(user_id, taste)
+            self._users[user_id] = held
+            self._users.move_to_end(user_id, last=not first_out)
+            self.nbytes += self._bytes_of(held)
+            while self.nbytes > self.budget:
+                self.drop(next(iter(self._users)))
+
+    def drop(self, user_id: str) -> None:
+        with self._lock:
+            if held := self._users.pop(user_id, None):
+                self._tastes.remove(held.slot)
+                self.nbytes -= self._bytes_of(held)
+                held.slot = -1
+
+    def expire(self, moment: int) -> None:
+        for held in self.everyone():
+            if held.active_at < moment - HOT_FOR:
+                self.drop(held.stored.user_id)
+
+    def nearest(self, taste: Floats, count: int) -> dict[str, float]:
+        return self._tastes.search(taste, count)
+
+    def _bytes_of(self, held: HeldUser) -> int:
+        """With room for the profile: half the size of the history, and a few vectors."""
+        document, vector = held.stored.document or b"", held.stored.vector or b""
+        return _BYTES_PER_USER + len(document) * 3 // 2 + len(vector) + 20 * self._taste_size

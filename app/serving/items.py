@@ -1,0 +1,77 @@
+"""Reading and changing the catalogue."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from app.schemas.replies import Accepted, Document, FoundItems
+from app.schemas.writes import NamedItem
+from app.serving.waiting import on_a_thread
+from core.attributes import Changes, merge_attributes
+from core.errors import NotFound
+from core.live.catalogue import Item
+from core.live.live import Live
+from core.store.ledger import ItemEdit, Ledger
+from core.store.mirror import Mirror
+
+
+def present_code(live: Live, item_id: str) -> int:
+    with live.lock:
+        code = live.catalogue.codes.get(item_id)
+        if code is None:
+            raise NotFound(f"there is no item {item_id!r}")
+        if live.catalogue.items[code].deleted:
+            raise NotFound(f"item {item_id!r} is deleted, and stays so until it is PUT again")
+        return code
+
+
+class Items:
+    def __init__(self, mirror: Mirror, ledger: Ledger) -> None:
+        self._mirror = mirror
+        self._live = mirror.live
+        self._ledger = ledger
+
+    async def read(self, item_id: str) -> Document:
+        await on_a_thread(self._mirror.sync_catalogue)
+        return self._document(present_code(self._live, item_id))
+
+    async def search(self, text: str, limit: int) -> FoundItems:
+        await on_a_thread(self._mirror.sync_catalogue)
+        with self._live.lock:
+            codes = self._live.catalogue.search(text, limit)
+        return {"items": [self._document(code) for code in codes.tolist()]}
+
+    async def replace(self, item_id: str, attributes: Changes) -> Document:
+        kept = merge_attributes({}, attributes)
+        await self._edit({item_id: lambda item: replace(item, attributes=kept, deleted=False)})
+        return self._document(present_code(self._live, item_id))
+
+    async def update(self, item_id: str, changes: Changes) -> Document:
+        await self._edit({item_id: _merging(changes)})
+        return self._document(present_code(self._live, item_id))
+
+    async def update_many(self, items: Sequence[NamedItem]) -> Accepted:
+        changes: dict[str, Changes] = {}
+        for item in items:
+            changes[item.item_id] = {**changes.get(item.item_id, {}), **item.changes}
+        await self._edit({item_id: _merging(each) for item_id, each in changes.items()})
+        return {"accepted": len(items)}
+
+    async def delete(self, item_id: str) -> None:
+        await self._edit({item_id: lambda item: replace(item, attributes={}, deleted=True)})
+
+    async def _edit(self, edits: Mapping[str, ItemEdit]) -> None:
+        await on_a_thread(lambda: self._ledger.edit_items(edits))
+
+    def _document(self, code: int) -> Document:
+        item = self._live.catalogue.items[code]
+        return {"item_id": item.item_id, **item.attributes}
+
+
+def _merging(changes: Changes) -> ItemEdit:
+    def edit(item: Item) -> Item:
+        if item.deleted:
+            return item
+        return replace(item, attributes=merge_attributes(item.attributes, changes))
+
+    return edit

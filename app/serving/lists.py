@@ -1,0 +1,133 @@
+"""From a list's options to a `Query`, and from the ranked `Page` to the reply."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.schemas.cursor import write_cursor
+from app.schemas.options import ListOptions, ListRequest, PersonalOptions
+from app.schemas.replies import ItemList, ListedItem
+from app.serving.hot_users import HeldUser
+from app.serving.items import present_code
+from core.arrays import NO_CODES
+from core.attributes import Attributes, merge_attributes
+from core.event_types import DEFAULT_TYPE
+from core.history import History, Record
+from core.live.catalogue import UNKNOWN
+from core.live.live import Live
+from core.model.model import Model
+from core.model.profile import Profile, fold_in, seed_profile
+from core.ranking.pipeline import rank
+from core.ranking.query import Boost, Page, Query, Strategy
+from core.records import stamp
+from core.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class ListMaker:
+    live: Live
+    settings: Settings
+
+    def make(
+        self,
+        model: Model,
+        held: HeldUser,
+        options: ListOptions,
+        request_id: str,
+        strategy: Strategy = "personalized",
+        like: str | None = None,
+    ) -> ItemList:
+        """`like` is the item that a list of similar ones starts from."""
+        if isinstance(options, PersonalOptions) and options.rank_by == "rating":
+            strategy = "rating"
+        earlier = NO_CODES if options.cursor is None else options.cursor
+        page = rank(model, self.live, self._query(model, held, options, strategy, like))
+        return {
+            "request_id": request_id,
+            "model": model.version,
+            "strategy": page.strategy,
+            "items": self._items(page, options.fields),
+            "next_cursor": write_cursor(earlier.tolist() + page.items.tolist())
+            if page.more
+            else None,
+        }
+
+    def _query(
+        self,
+        model: Model,
+        held: HeldUser,
+        options: ListOptions,
+        strategy: Strategy,
+        like: str | None,
+    ) -> Query:
+        catalogue, types = self.live.catalogue, self.settings.types
+        exclude = NO_CODES if options.cursor is None else options.cursor
+        if options.exclude:
+            exclude = np.concatenate([exclude, catalogue.encode(options.exclude)])
+        seeds, candidates = NO_CODES, None
+        if like is not None:
+            seeds = np.array([present_code(self.live, like)], np.int32)
+        if isinstance(options, ListRequest):
+            cart = catalogue.encode(options.context_items)
+            seeds = cart[cart != UNKNOWN]
+            if options.candidates is not None:
+                candidates = catalogue.encode(options.candidates)
+        return Query(
+            strategy=strategy,
+            k=options.k,
+            profile=self._profile(model, held, options),
+            seeds=seed_profile(model, seeds, types) if len(seeds) else None,
+            seen=options.seen or self.settings.seen,
+            exclude=exclude,
+            candidates=candidates,
+            where=options.where,
+            boosts=tuple(Boost(rule.where, rule.by) for rule in options.boost or ()),
+            diversity=options.diversity,
+            explore=options.explore,
+            explain=options.explain,
+        )
+
+    def _profile(self, model: Model, held: HeldUser, options: ListOptions) -> Profile:
+        types = self.settings.types
+        if not isinstance(options, ListRequest) or not (options.history or options.tags):
+            return held.profile(model, types)
+        codes = self.live.catalogue.codes
+        unsaved = History.of(
+            Record(
+                codes.get(entry.item_id, UNKNOWN),
+                (entry.type or DEFAULT_TYPE) if entry.rating is None else None,
+                entry.rating,
+                stamp(),
+            )
+            for entry in options.history
+        )
+        user = held.user
+        user = replace(user, history=user.history.merged(unsaved))
+        return fold_in(model, user, types, tags=merge_attributes({}, options.tags or {}))
+
+    def _items(self, page: Page, fields: list[str]) -> list[ListedItem]:
+        catalogue = self.live.catalogue
+        ids, scores = catalogue.decode(page.items), page.scores.tolist()
+        ratings = [None] * len(ids)
+        if page.predicted_ratings is not None:
+            ratings = page.predicted_ratings.tolist()
+        items: list[ListedItem] = [
+            {"item_id": item_id, "score": score, "predicted_rating": rating}
+            for item_id, score, rating in zip(ids, scores, ratings, strict=True)
+        ]
+        if page.explored is not None:
+            for item, explored in zip(items, page.explored.tolist(), strict=True):
+                item["explored"] = explored
+        if page.because is not None:
+            for item, (reason, sources) in zip(items, page.because, strict=True):
+                item["because"] = {"reason": reason, "items": catalogue.decode(sources)}
+        if fields:
+            for item, code in zip(items, page.items.tolist(), strict=True):
+                item["attributes"] = _chosen(catalogue.items[code].attributes, fields)
+        return items
+
+
+def _chosen(attributes: Attributes, fields: list[str]) -> Attributes:
+    if "*" in fields:
+        return attributes
+    return {name: attributes[name] for name in fields if name in attributes}

@@ -1,0 +1,49 @@
+"""Model versions, as the operator sees and switches them."""
+
+from app.schemas import replies
+from app.serving.attribution import Attribution
+from app.serving.deployments import Deployments
+from app.serving.waiting import on_a_thread
+from core.click_through import click_through
+from core.records import format_time
+from core.store.base import Store
+
+_LOAD_DEADLINE = 300.0
+
+
+class Models:
+    def __init__(self, store: Store, deployments: Deployments, attribution: Attribution) -> None:
+        self._store = store
+        self._deployments = deployments
+        self._attribution = attribution
+
+    async def describe(self) -> replies.Models:
+        return await on_a_thread(self._describe)
+
+    async def activate(self, version: str, share: float) -> replies.Models:
+        await on_a_thread(lambda: self._deployments.activate(version, share), _LOAD_DEADLINE)
+        return await self.describe()
+
+    def _describe(self) -> replies.Models:
+        self._attribution.save()
+        state, counts = self._deployments.registry.state(), self._store.read_counts()
+        canary, share = state.canary or (None, 0.0)
+        shares = {state.active: 1 - share, canary: share}
+        versions = [
+            replies.ModelVersion(
+                version=version.name,
+                created_at=format_time(version.created_at),
+                share=shares.get(version.name, 0.0),
+                held_back=version.held_back,
+                info=version.info,
+                click_through=click_through(counts, version.name, "users"),
+                anonymous_click_through=click_through(counts, version.name, "anonymous"),
+            )
+            for version in reversed(state.versions)
+        ]
+        return {
+            "active": state.active,
+            "canary": canary,
+            "pinned": state.pinned,
+            "versions": versions,
+        }

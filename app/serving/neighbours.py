@@ -1,0 +1,78 @@
+"""Finds hot users by taste: those like a user, and those who should like an item."""
+
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+
+from app.schemas.replies import Neighbour, UserList
+from app.serving.deployment import Deployment
+from app.serving.deployments import Deployments
+from app.serving.hot_users import HeldUser
+from app.serving.items import present_code
+from app.serving.waiting import on_a_thread
+from core.arrays import Floats
+from core.event_types import EventTypes
+from core.model.profile import seed_profile
+from core.settings import Seen
+from core.store.mirror import Mirror
+
+_CATCH_UP_SECONDS = 0.05
+"""Spent first on loading the users who were lately written, through this worker or another."""
+
+
+class Neighbours:
+    """Always under the main version, since the tastes of two versions cannot be compared."""
+
+    def __init__(self, mirror: Mirror, deployments: Deployments, types: EventTypes) -> None:
+        self._mirror = mirror
+        self._deployments = deployments
+        self._types = types
+
+    async def of_user(self, user_id: str, k: int) -> UserList:
+        def find() -> UserList:
+            deployment = self._deployments.split.main
+            (stored,) = self._mirror.store.read_users([user_id])
+            taste = HeldUser(stored).taste(deployment.model, self._types)
+            return _nearest(deployment, taste, k, lambda held: held.stored.user_id != user_id)
+
+        return await on_a_thread(find)
+
+    async def of_item(self, item_id: str, k: int, seen: Seen) -> UserList:
+        def find() -> UserList:
+            deployment, types = self._deployments.split.main, self._types
+            self._mirror.sync_catalogue()
+            code = present_code(self._mirror.live, item_id)
+
+            def has_seen(held: HeldUser) -> bool:
+                if code not in held.user.history.records["item"]:
+                    return False
+                profile = held.profile(deployment.model, types)
+                return code in profile.items[profile.seen]
+
+            def qualifies(held: HeldUser) -> bool:
+                return seen == "include" or has_seen(held) == (seen == "only")
+
+            taste = seed_profile(deployment.model, np.array([code], np.int32), types).taste
+            return _nearest(deployment, taste, k, qualifies)
+
+        return await on_a_thread(find)
+
+
+def _nearest(
+    deployment: Deployment, taste: Floats, k: int, qualifies: Callable[[HeldUser], bool]
+) -> UserList:
+    deployment.warm(_CATCH_UP_SECONDS, catch_up=True)
+    count, checked = 2 * k + 10, set[str]()
+    while True:
+        scores = deployment.hot.nearest(taste, count)
+        found = [held for user_id in scores if (held := deployment.hot.get(user_id))]
+        unchecked = [held for held in found if held.stored.user_id not in checked]
+        checked.update(scores)
+        if deployment.recheck(unchecked):
+            continue  # somebody was deleted, or has moved
+        user_ids = [held.stored.user_id for held in islice(filter(qualifies, found), k)]
+        if len(user_ids) == k or len(scores) < count:
+            users = [Neighbour(user_id=user_id, score=scores[user_id]) for user_id in user_ids]
+            return {"model": deployment.model.version, "users": users}
+        count *= 4

@@ -1,0 +1,75 @@
+"""Reads users, and the catalogue, as of the last acknowledged write to any worker."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from app.serving.deployment import Deployment
+from app.serving.hot_users import HeldUser
+from app.serving.waiting import Batcher
+from core.errors import StoreUnavailable
+from core.store.base import ABSENT
+from core.store.mirror import Mirror
+
+Wanted = Sequence[tuple[Deployment, str | None]]
+"""Each user, or None for nobody, with the deployment that serves them."""
+
+
+class Reading(NamedTuple):
+    users: list[HeldUser]
+    degraded: bool
+    """The store did not answer, so these are the users as the worker last knew them."""
+
+
+class Reader:
+    def __init__(self, mirror: Mirror, deadline: float) -> None:
+        self._mirror = mirror
+        self._store = mirror.store
+        self._catalogue = mirror.live.catalogue
+        self._batcher = Batcher(self._read_together, deadline)
+
+    async def read(self, wanted: Wanted) -> Reading:
+        try:
+            if self._store.local:
+                users, catalogue_is_behind = self._check(wanted)
+                if not catalogue_is_behind:
+                    return Reading(users, degraded=False)
+            return Reading(await self._batcher.submit(wanted), degraded=False)
+        except StoreUnavailable:
+            return Reading(_as_held(wanted), degraded=True)
+
+    def _read_together(self, requests: list[Wanted]) -> list[list[HeldUser]]:
+        users, catalogue_is_behind = self._check([each for wanted in requests for each in wanted])
+        if catalogue_is_behind:
+            self._mirror.sync_catalogue()
+        remaining = iter(users)
+        return [[next(remaining) for _ in wanted] for wanted in requests]
+
+    def _check(self, wanted: Wanted) -> tuple[list[HeldUser], bool]:
+        """One round trip if every user is hot and unchanged, and otherwise two."""
+        users = _as_held(wanted)
+        named = [(row, user_id) for row, (_, user_id) in enumerate(wanted) if user_id is not None]
+        catalogue_version, revisions = self._store.revisions([user_id for _, user_id in named])
+        is_behind = catalogue_version > self._catalogue.version
+        stale = {}
+        for (row, user_id), revision in zip(named, revisions, strict=True):
+            deployment = wanted[row][0]
+            if revision == users[row].stored.revision:
+                continue
+            if revision == ABSENT:
+                deployment.hot.drop(user_id)
+                users[row] = deployment.nobody
+            else:
+                stale[row] = (user_id, revision)
+        if stale:
+            read = self._store.read_users([user_id for user_id, _ in stale.values()])
+            for (row, (_, revision)), stored in zip(stale.items(), read, strict=True):
+                users[row] = HeldUser(stored)
+                # Written again between the two trips, so perhaps with items that are newer still.
+                is_behind |= stored.revision != revision
+        return users, is_behind
+
+
+def _as_held(wanted: Wanted) -> list[HeldUser]:
+    return [
+        deployment.hot.get(user_id or "") or deployment.nobody for deployment, user_id in wanted
+    ]

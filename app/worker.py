@@ -1,0 +1,44 @@
+"""What runs in each worker process."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+
+from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
+
+from app.api.application import create_app
+from app.serving.service import Service
+from core.errors import FoldinError
+from core.settings import Settings
+from core.store.opening import open_store
+
+_SWITCH_INTERVAL = 0.0005
+"""How long a background thread can keep a request from the interpreter. Python's own is 5 ms."""
+
+
+def start_worker(settings: Settings) -> FastAPI:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    threadpool_limits(1)
+    try:
+        service = Service(open_store(settings), settings)
+    except FoldinError as error:
+        sys.exit(f"foldin: {error}")  # a parent starts another worker, until the store is back
+    app = create_app(service)
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.collect()
+    gc.freeze()  # what has been loaded so far stays, so collections need not walk it
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    logging.getLogger("foldin").info("ready on http://%s:%d (see /docs)", host, settings.port)
+    return app
+
+
+def _stop_with_parent() -> None:
+    """A worker that outlived a killed parent would keep the port from its successor."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,22 @@
+"""`foldin serve`."""
+
+from typing import Annotated
+
+import typer
+
+from foldin.cli.models import StoreOption
+
+
+def serve(
+    host: Annotated[
+        str | None, typer.Option(help="127.0.0.1 by default. Any other needs FOLDIN_API_KEY.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="8000 by default.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes; 1 by default.")] = None,
+    store: StoreOption = None,
+) -> None:
+    """Run the HTTP service."""
+    from app import server
+    from core.settings import Settings
+
+    server.serve(Settings.load(host=host, port=port, workers=workers, store=store))
