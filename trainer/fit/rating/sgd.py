@@ -57,7 +57,7 @@ def fit_sgd(
     """
     rng = np.random.default_rng(settings.seed)
     grid = cut_into_blocks(users, items, values, shape)
-    training, validation = _hold_out(grid.diagonals, len(values), rng)
+    training, validation = _hold_out(grid.diagonals, validation_share(len(values)), rng)
     step = choose_step(settings.solver, len(values))
     user_side = _initial_side(grid.user_counts, settings.factors, rng)
     item_side = _initial_side(grid.item_counts, settings.factors, rng)
@@ -101,12 +101,15 @@ def choose_step(solver: Solver, ratings: int) -> Step:
     return {"numpy": numpy_step, "numba": kernel_step}[solver]
 
 
+def validation_share(ratings: int) -> float:
+    fewest, most = VALIDATION_SIZES
+    return min(VALIDATION_SHARE, most / ratings) if ratings * VALIDATION_SHARE >= fewest else 0
+
+
 def _hold_out(
-    diagonals: list[list[Ratings]], ratings: int, rng: np.random.Generator
+    diagonals: list[list[Ratings]], share: float, rng: np.random.Generator
 ) -> tuple[list[list[Ratings]], list[Ratings]]:
     """The diagonals without a random share of each block, and those shares."""
-    fewest, most = VALIDATION_SIZES
-    share = min(VALIDATION_SHARE, most / ratings) if ratings * VALIDATION_SHARE >= fewest else 0
     blocks = [block for diagonal in diagonals for block in diagonal]
     _on_each(blocks, shuffle, rng)
     training = [[block[int(len(block) * share) :] for block in each] for each in diagonals]

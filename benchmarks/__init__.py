@@ -1,0 +1,1 @@
+"""foldin beside its peers. `make bench ARGS=--help` lists the options."""

@@ -1,0 +1,28 @@
+"""Measure foldin beside its peers, in one run on the same cores, and print the ratios."""
+
+import argparse
+import platform
+
+from benchmarks import service, sgd
+from benchmarks.datasets import SIZES
+from core.kernel import CORES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", choices=["sgd", *service.STORES, "service"], help="one part")
+    parser.add_argument("--size", choices=SIZES, default="medium", help="(default: medium)")
+    parser.add_argument("--seconds", type=int, default=10, help="of each load (default: 10)")
+    parser.add_argument("--no-surprise", action="store_true", help="leave out the slowest peer")
+    options = parser.parse_args()
+
+    size = SIZES[options.size]
+    print(f"{size}; {CORES} cores, {platform.machine()}, Python {platform.python_version()}")
+    if options.only in (None, "sgd"):
+        sgd.compare(size, with_surprise=not options.no_surprise)
+    if options.only != "sgd":
+        stores = [options.only] if options.only in service.STORES else service.STORES
+        service.compare(size, stores, options.seconds)
+
+
+main()

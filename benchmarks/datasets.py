@@ -1,0 +1,54 @@
+"""Synthetic ratings in three sizes, generated once into benchmarks/data/."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from benchmarks import synth
+from core.arrays import Codes, Floats
+
+CACHE = Path(__file__).with_name("data")
+
+
+class Ratings(NamedTuple):
+    """User `u7` is 7 and item `i7` is 7. The rows are in random order."""
+
+    users: Codes
+    items: Codes
+    values: Floats
+
+    def part(self, rows: slice) -> "Ratings":
+        return Ratings(self.users[rows], self.items[rows], self.values[rows])
+
+
+@dataclass(frozen=True)
+class Size:
+    users: int
+    items: int
+    ratings: int
+
+    def __str__(self) -> str:
+        return f"{self.users:,} users, {self.items:,} items, {self.ratings:,} synthetic ratings"
+
+    def file(self) -> Path:
+        path = CACHE / f"{self.users}-{self.items}-{self.ratings}.csv"
+        if not path.exists():
+            CACHE.mkdir(exist_ok=True)
+            partial = path.with_suffix(".partial")
+            synth.write(partial, self.users, self.items, self.ratings)
+            partial.replace(path)
+        return path
+
+    def load(self) -> Ratings:
+        table = duckdb.read_csv(str(self.file()), header=True, all_varchar=True)
+        columns = table.project("user_id[2:]::int, item_id[2:]::int, rating::float").fetchnumpy()
+        return Ratings._make(columns.values())
+
+
+SIZES = {
+    "small": Size(users=5_000, items=2_000, ratings=500_000),
+    "medium": Size(users=70_000, items=10_000, ratings=10_000_000),
+    "large": Size(users=1_000_000, items=1_000_000, ratings=30_000_000),
+}

@@ -1,0 +1,44 @@
+"""Servers on loopback that last as long as a `with` block."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def server(*command: str, env: dict[str, str] | None = None) -> Iterator[int]:
+    """Runs the command with `--port`, and gives the port once it is open."""
+    port = free_port()
+    with subprocess.Popen([*command, "--port", str(port)], env=env, stdout=sys.stderr) as process:
+        try:
+            while not _is_open(port):
+                if process.poll() is not None:
+                    raise SystemExit(f"{' '.join(command)} did not start")
+                time.sleep(0.05)
+            yield port
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def durable_redis(folder: Path) -> Iterator[str]:
+    """The URL of an empty Redis that syncs each write before it answers."""
+    folder.mkdir()
+    local = ["--bind", "127.0.0.1", "--dir", str(folder), "--logfile", "redis.log", "--save", ""]
+    with server("redis-server", *local, "--appendonly", "yes", "--appendfsync", "always") as port:
+        yield f"redis://127.0.0.1:{port}"
+
+
+def _is_open(port: int) -> bool:
+    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
