@@ -24,3 +24,10 @@ def grown(array: Array, rows: int) -> Array:
     larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view. Numba compiles apart for those, so kernels are given only the one sort."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

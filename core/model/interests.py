@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Array, Floats, Longs, Mask
+from core.arrays import Array, Floats, Longs, Mask, frozen
 from core.event_types import RATING, EventTypes
 from core.kernel import kernel
 from core.model.rows import Rows
@@ -26,20 +26,13 @@ def interests_of(histories: Rows, types: EventTypes) -> Rows:
     entries = np.empty(len(histories.entries), INTEREST)
     offsets = _summarise(
         histories.offsets,
-        _frozen(histories.entries),
+        frozen(histories.entries),
         types.kinds,
         types.weights,
         types.seen,
         entries,
     )
     return Rows(offsets, entries[: offsets[-1]])
-
-
-def _frozen(records: Array) -> Array:
-    """Numba compiles apart for read-only arrays, which stored records are. This makes it once."""
-    view = records.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

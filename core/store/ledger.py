@@ -23,7 +23,7 @@ An unknown user comes as `NOBODY`. An edit may run more than once."""
 ItemEdit = Callable[[Item], Item]
 """An unknown item comes with no attributes. An edit may run more than once."""
 
-_ITEMS_PER_WRITE = 2_000
+_ITEMS_PER_WRITE = 500
 
 
 def adding(new: History, *, add_up: bool = False) -> UserEdit:

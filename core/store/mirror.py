@@ -17,7 +17,7 @@ from core.store.base import FeedPosition, Store
 
 _EPOCH = "live"
 """Names the current snapshot. A recount starts a new epoch; checkpoints overwrite within one."""
-_CHANGES_PER_CHECKPOINT = 10_000
+_CHANGES_PER_CHECKPOINT = 4_000
 
 _decode_item = msgspec.msgpack.Decoder(Item).decode
 _decode_change = msgspec.msgpack.Decoder(Change).decode

@@ -1,0 +1,73 @@
+"""Biases that wander in time: a user's mood in one sitting or on one day, an item's over years.
+
+Each is an Ornstein-Uhlenbeck process f with Cov(f(s), f(t)) = variance · exp(−|s − t| / scale).
+"""
+
+import numpy as np
+
+from core.arrays import Floats, Longs
+from core.kernel import kernel
+from core.records import DAY, HOUR, MINUTE, NO_TIME
+
+USER_SCALES = np.array([MINUTE, 30 * MINUTE, 24 * HOUR, 90 * DAY], np.float64)
+ITEM_PERIOD = 182 * DAY
+ITEM_SCALES = np.array([4 * ITEM_PERIOD], np.float64)
+
+
+@kernel
+def decays(times: Longs, scale: float) -> Floats:
+    """How much of the bias at each time carries over from the time before."""
+    out = np.zeros(len(times), np.float32)
+    for j in range(1, len(times)):
+        gap = np.float32((times[j] - times[j - 1]) / scale)
+        if gap < 12:
+            out[j] = np.exp(-gap)
+    return out
+
+
+@kernel
+def smooth(observed: Floats, noise: Floats, decay: Floats, variance: float, out: Floats) -> float:
+    """Put the bias's posterior mean in `out`, by a Kalman filter and a backward pass.
+
+    Returns Σ posterior variance / noise: how many of the observations the bias has used up.
+    """
+    n = len(observed)
+    predicted, filtered = np.empty(n), np.empty(n)
+    mean, spread = 0.0, 0.0
+    for j in range(n):
+        a = decay[j]
+        predicted[j] = a * a * (spread - variance) + variance
+        gain = predicted[j] / (predicted[j] + noise[j])
+        mean = a * mean + gain * (observed[j] - a * mean)
+        spread = gain * noise[j]
+        out[j], filtered[j] = mean, spread
+    used = spread / noise[n - 1]
+    for j in range(n - 2, -1, -1):
+        a = decay[j + 1]
+        gain = filtered[j] * a / predicted[j + 1]
+        out[j] += gain * (out[j + 1] - a * out[j])
+        spread = filtered[j] + gain * gain * (spread - predicted[j + 1])
+        used += spread / noise[j]
+    return float(used)
+
+
+@kernel
+def drift_at(known_times: Longs, known: Floats, scale: float, time: int) -> float:
+    """The bias at any time, from its values at the nearest known time on each side."""
+    if time == NO_TIME:
+        return 0.0
+    after = np.searchsorted(known_times, time)
+    if after < len(known) and known_times[after] == time:
+        return float(known[after])
+    a = left = b = right = 0.0
+    if after > 0:
+        a, left = np.exp((known_times[after - 1] - time) / scale), known[after - 1]
+    if after < len(known):
+        b, right = np.exp((time - known_times[after]) / scale), known[after]
+    return float((a * (1 - b * b) * left + b * (1 - a * a) * right) / (1 - a * a * b * b))
+
+
+@kernel
+def period_of(times: Longs) -> Longs:
+    """An item's bias is constant within a half-year, which keeps it small in the model."""
+    return np.where(times == NO_TIME, NO_TIME, times // ITEM_PERIOD * ITEM_PERIOD)

@@ -1,0 +1,99 @@
+"""One vector for each item, searched with Faiss."""
+
+from dataclasses import dataclass, field
+
+import faiss
+import numpy as np
+
+from core.arrays import NO_CODES, Codes, Floats, Mask, frozen, grown
+from core.kernel import kernel
+from core.model.picking_solve import dot
+
+
+@dataclass(frozen=True, eq=False)
+class ItemVectors:
+    trained: Floats
+    """By code, and one last row that stands for any item of which nothing is known."""
+    fresh_codes: Codes = field(default_factory=lambda: NO_CODES)
+    """Sorted: the items that were placed after training. Their vectors lie in `fresh`."""
+    fresh: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
+
+    def __post_init__(self) -> None:
+        for name in ("trained", "fresh_codes", "fresh"):
+            object.__setattr__(self, name, frozen(np.ascontiguousarray(getattr(self, name))))
+
+    def __len__(self) -> int:
+        return len(self.trained) - 1
+
+    @property
+    def size(self) -> int:
+        return int(self.trained.shape[1])
+
+    def take(self, codes: Codes) -> Floats:
+        return _take(self.trained, self.fresh_codes, self.fresh, codes)
+
+    def locate(self, codes: Codes) -> tuple[Floats, Codes]:
+        """A table and each item's row in it. Whole data sets pass through here without a copy."""
+        if len(self.fresh_codes):
+            return frozen(self.take(codes)), np.arange(len(codes), dtype=np.int32)
+        return self.trained, np.minimum(codes.view(np.uint32), len(self)).view(np.int32)
+
+    def dot(self, codes: Codes, vector: Floats) -> Floats:
+        return _dot(self.trained, self.fresh_codes, self.fresh, codes, vector)
+
+    def search(self, vector: Floats, eligible: Mask, count: int) -> Codes:
+        """The eligible items with the largest inner products, in no order."""
+        eligible = grown(eligible, max(len(self), int(self.fresh_codes.max(initial=-1)) + 1))
+        if not len(self.fresh_codes):
+            return _search(self.trained[:-1], vector, eligible, count)
+        fresh = self.fresh_codes[_search(self.fresh, vector, eligible[self.fresh_codes], count)]
+        others = eligible.copy()
+        others[self.fresh_codes] = False
+        return np.concatenate([_search(self.trained[:-1], vector, others, count), fresh])
+
+
+def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:
+    if not len(table):
+        return NO_CODES
+    bits = np.packbits(eligible, bitorder="little")
+    selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+    scores, rows = np.empty(count, np.float32), np.empty(count, np.int64)
+    faiss.knn_inner_product(
+        faiss.swig_ptr(vector),
+        faiss.swig_ptr(table),
+        table.shape[1],
+        1,
+        len(table),
+        count,
+        faiss.swig_ptr(scores),
+        faiss.swig_ptr(rows),
+        selector,
+    )
+    return rows[rows >= 0].astype(np.int32)  # Faiss pads a short result with -1
+
+
+@kernel
+def _vector_of(trained: Floats, fresh_codes: Codes, fresh: Floats, code: int) -> Floats:
+    if len(fresh_codes):
+        row = np.searchsorted(fresh_codes, code)
+        if row < len(fresh_codes) and fresh_codes[row] == code:
+            return fresh[row]  # type: ignore[no-any-return]
+    return trained[code if 0 <= code < len(trained) else -1]  # type: ignore[no-any-return]
+
+
+@kernel
+def _take(trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes) -> Floats:
+    out = np.empty((len(codes), trained.shape[1]), np.float32)
+    for row, code in enumerate(codes):
+        out[row] = _vector_of(trained, fresh_codes, fresh, code)
+    return out
+
+
+@kernel
+def _dot(
+    trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes, vector: Floats
+) -> Floats:
+    out = np.empty(len(codes), np.float32)
+    for row, code in enumerate(codes):
+        out[row] = dot(_vector_of(trained, fresh_codes, fresh, code), vector)
+    return out

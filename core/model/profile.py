@@ -1,0 +1,165 @@
+"""Fold-in: all that a model makes of one user, stored or anonymous."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Array, Codes, Floats, Longs, Mask
+from core.attributes import Attributes
+from core.event_types import RATING, EventTypes
+from core.history import History, Record
+from core.model.interests import affinities, interests_of, recency_weighted
+from core.model.model import Model
+from core.model.picking import RECENT_HALF_LIFE
+from core.model.rows import Rows
+from core.records import NO_TIME
+from core.user import User
+
+_VERSION_BYTES = 16
+
+
+class Vectors(NamedTuple):
+    """Of one user, or with a row for each of many."""
+
+    picking: Floats
+    recent: Floats
+    """The picking vector again, weighted to the latest items."""
+    rating: Floats
+    """(p, b_user); empty where the model has no rating head."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Profile:
+    """The arrays are by item of the history, with the latest last."""
+
+    version: str | None
+    items: Codes
+    affinity: Floats
+    picks: Array
+    ignored: Array
+    seen: Mask
+    vectors: Vectors
+
+    @property
+    def taste(self) -> Floats:
+        return unit(self.vectors.picking)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the model knows nothing that sets this user apart."""
+        return not self.vectors.picking.any()
+
+    @property
+    def nbytes(self) -> int:
+        return 1_500 + 12 * len(self.items) + sum(vector.nbytes for vector in self.vectors)
+
+    def fits(self, model: Model) -> bool:
+        return self.version == model.version
+
+    def recent_affinity(self, half_life: float) -> Floats:
+        return recency_weighted(np.array([0, len(self.items)]), self.affinity, half_life)
+
+
+def fold_in(
+    model: Model,
+    user: User,
+    types: EventTypes,
+    *,
+    published: bytes | None = None,
+    tags: Attributes | None = None,
+) -> Profile:
+    """`published` spares the solves, if it is what `pack_vectors` made with this very model."""
+    history = Rows.single(user.history.records)
+    interests = interests_of(history, types)
+    vectors = None if tags else _unpack_vectors(model, published)
+    if vectors is None:
+        vectors = Vectors(*(rows[0] for rows in fold_in_many(model, history, interests)))
+    entries = interests.entries
+    return Profile(
+        version=model.version,
+        items=entries["item"].copy(),
+        affinity=affinities_under(model, entries),
+        picks=entries["picks"].copy(),
+        ignored=entries["ignored"].copy(),
+        seen=entries["seen"].copy(),
+        vectors=vectors,
+    )
+
+
+def fold_in_many(model: Model, histories: Rows, interests: Rows) -> Vectors:
+    """The one fold-in: a request calls it with one row, and the trainer with all."""
+    offsets, items = interests.offsets, interests.entries["item"].copy()
+    affinity = affinities_under(model, interests.entries)
+    recent = recency_weighted(offsets, affinity, RECENT_HALF_LIFE)
+    prior = np.zeros((len(histories), model.picking.size), np.float32)
+    rating = np.zeros((len(histories), 0), np.float32)
+    if model.rating:
+        ratings = histories.keeping(histories.entries["kind"] == RATING)
+        rating = model.rating.fold_in(ratings, touched_items(interests)).means
+    return Vectors(
+        picking=model.picking.fold_in(offsets, items, affinity, prior),
+        recent=model.picking.fold_in(offsets, items, recent, prior),
+        rating=rating,
+    )
+
+
+def seed_profile(model: Model, items: Codes, types: EventTypes) -> Profile:
+    """Somebody who picked just these items: the seed of a similar list, or a cart."""
+    rating = model.rating.scale.mean if model.rating else 0.0
+    picks = History.of(
+        Record(item, None, rating, NO_TIME) for item in dict.fromkeys(items.tolist())
+    )
+    return fold_in(model, User(picks), types)
+
+
+def predict(
+    model: Model, user: User, types: EventTypes, items: Codes, times: Longs
+) -> Array | None:
+    if model.rating is None:
+        return None
+    records = user.history.records
+    touched = touched_items(interests_of(Rows.single(records), types))
+    return model.rating.predict(records[records["kind"] == RATING], touched.entries, items, times)
+
+
+def affinities_under(model: Model, interests: Array) -> Floats:
+    if model.rating is None:
+        return affinities(interests, 0.0, np.inf)  # with no scale to judge by, a rating is a pick
+    return affinities(interests, model.rating.scale.mean, model.rating.scale.deviation)
+
+
+def touched_items(interests: Rows) -> Rows:
+    """The codes of what each user picked or rejected."""
+    touched = (interests.entries["picks"] > 0) | (interests.entries["strength"] < 0)
+    return Rows(interests.offsets, interests.entries["item"].copy()).keeping(touched)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scaled to length 1 along the last axis. Zeros stay zeros."""
+    return vectors / np.sqrt(np.square(vectors).sum(-1, keepdims=True) + np.float32(1e-30))  # type: ignore[no-any-return]
+
+
+def pack_vectors(version: str, vectors: Vectors) -> list[bytes]:
+    """Many users' vectors, as they are published beside each history."""
+    tag = _tag(version)
+    return [tag + row.tobytes() for row in np.hstack(vectors)]
+
+
+def published_taste(model: Model, published: bytes | None) -> Floats | None:
+    vectors = _unpack_vectors(model, published)
+    return None if vectors is None else unit(vectors.picking)
+
+
+def _unpack_vectors(model: Model, published: bytes | None) -> Vectors | None:
+    if published is None or model.version is None or not published.startswith(_tag(model.version)):
+        return None
+    row, size = (
+        np.frombuffer(published, np.float32, offset=_VERSION_BYTES).copy(),
+        model.picking.size,
+    )
+    return Vectors(row[:size], row[size : 2 * size], row[2 * size :])
+
+
+def _tag(version: str) -> bytes:
+    return version.encode().ljust(_VERSION_BYTES)
