@@ -1,8 +1,7 @@
-"""Real stores for every test: a folder, and a `redis-server` on a free loopback port."""
+"""Real parts for every test: both stores, empty or trained, and the service itself."""
 
 import os
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import ExitStack
@@ -10,8 +9,10 @@ from contextlib import ExitStack
 import pytest
 import redis
 
-from core.settings import Settings
+from core.settings import Settings, TrainingSettings
 from core.store.opening import open_store
+from tests.service_process import ServiceProcess, free_port
+from trainer.sample import write_sample
 
 SAFE_REDIS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 
@@ -21,8 +22,7 @@ class RedisServer:
         if not shutil.which("redis-server"):
             hint = "needs redis-server: `apt install redis-server` or `brew install redis`"
             (pytest.fail if os.environ.get("CI") else pytest.skip)(hint)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.folder = folder
         self.client = redis.Redis.from_url(self.url, protocol=2)
@@ -109,3 +109,84 @@ def settings(store_url):
 def store(settings):
     with open_store(settings) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """The files of a small film site: `user-1` to `user-300`, and `film-1` to `film-160`."""
+    return write_sample(tmp_path_factory.mktemp("sample"), 300, 160, ratings_per_user=25)
+
+
+def _import_and_train(url, sample):
+    from trainer.files.importer import import_files
+    from trainer.training import train
+
+    settings = Settings(store=url)
+    with open_store(settings) as opened:
+        import_files(opened, settings, sample.ratings, items=sample.items)
+        train(opened, settings, TrainingSettings())
+
+
+@pytest.fixture(scope="session")
+def _trained_original(tmp_path_factory, sample):
+    folder = tmp_path_factory.mktemp("trained") / "store"
+    _import_and_train(str(folder), sample)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _trained_keys(tmp_path_factory, sample):
+    with RedisServer(tmp_path_factory.mktemp("redis"), {}) as server:
+        _import_and_train(server.url, sample)
+        return {key: server.client.dump(key) for key in server.client.scan_iter()}
+
+
+@pytest.fixture(scope="session")
+def copy_trained(request):
+    """`copy_trained(url)` puts the sample and its model in a new folder, or in an empty Redis."""
+
+    def copy(url):
+        if str(url).startswith("redis://"):
+            with redis.Redis.from_url(url) as client, client.pipeline() as restoring:
+                for key, value in request.getfixturevalue("_trained_keys").items():
+                    restoring.restore(key, 0, value)
+                restoring.execute()
+        else:
+            shutil.copytree(request.getfixturevalue("_trained_original"), url)
+        return str(url)
+
+    return copy
+
+
+@pytest.fixture
+def trained_folder(copy_trained, tmp_path):
+    """A trained SQLite store of this test's own, as a value for FOLDIN_STORE."""
+    return copy_trained(tmp_path / "trained")
+
+
+@pytest.fixture
+def trained_url(copy_trained, store_url):
+    """The same, once for each kind of store."""
+    return copy_trained(store_url)
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """Starts `foldin serve` for this test: `serve(trained_folder, workers=2, api_key="…")`."""
+    yield from _services(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def serve_for_module(tmp_path_factory):
+    """The same, for a fixture that a file's tests share. A start takes seconds."""
+    yield from _services(tmp_path_factory)
+
+
+def _services(tmp_path_factory):
+    with ExitStack() as services:
+
+        def start(store, **settings):
+            folder = tmp_path_factory.mktemp("service")
+            return services.enter_context(ServiceProcess(folder, store=store, **settings))
+
+        yield start
