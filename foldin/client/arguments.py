@@ -1,0 +1,87 @@
+"""The types of the clients' arguments. All are plain dicts."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, Required, TypedDict
+from uuid import UUID
+
+Id = str | int | UUID
+Time = datetime | str | float
+"""Text is ISO 8601. A number is Unix seconds or milliseconds."""
+Attributes = Mapping[str, Any]
+Where = Mapping[str, Any]
+Seen = Literal["exclude", "include", "only"]
+
+
+class FeedbackOptions(TypedDict, total=False):
+    timestamp: Time | None
+    request_id: str | None
+    """Of the list that led to this."""
+
+
+class EventOptions(FeedbackOptions, total=False):
+    value: float | None
+    event_id: Id | None
+
+
+class Rating(FeedbackOptions):
+    user_id: Id
+    item_id: Id
+    rating: float
+
+
+class Event(EventOptions, total=False):
+    user_id: Required[Id]
+    item_id: Required[Id]
+    type: str
+
+
+class Pair(TypedDict, total=False):
+    user_id: Required[Id]
+    item_id: Required[Id]
+    timestamp: Time | None
+
+
+class HistoryEntry(TypedDict, total=False):
+    item_id: Required[Id]
+    rating: float
+    type: str
+
+
+class Boost(TypedDict):
+    where: Where
+    by: float
+
+
+class ListOptions(TypedDict, total=False):
+    k: int
+    cursor: str | None
+    seen: Seen | None
+    exclude: Collection[Id] | None
+    where: Where | None
+    boost: Sequence[Boost] | None
+    diversity: float
+    explore: float
+    explain: bool
+    fields: Collection[str] | None
+
+
+class GeneralOptions(ListOptions, total=False):
+    user_id: Id | None
+    """Leave out what this user has seen."""
+
+
+class SimilarOptions(GeneralOptions, total=False):
+    by: Literal["taste", "together", "content"]
+
+
+class RecommendOptions(ListOptions, total=False):
+    rank_by: Literal["blend", "rating"]
+    history: Sequence[HistoryEntry] | None
+    context_items: Collection[Id] | None
+    tags: Attributes | None
+    candidates: Collection[Id] | None
+
+
+class ListRequest(RecommendOptions, total=False):
+    user_id: Id | None

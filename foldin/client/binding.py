@@ -1,0 +1,35 @@
+"""Lets one description of a route be a method of both clients, with the right type in each."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from types import MethodType
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, overload
+
+from foldin.client.call import Call, Reply
+
+if TYPE_CHECKING:
+    from foldin.client.clients import AsyncClient, Client
+
+Arguments = ParamSpec("Arguments")
+
+
+class route(Generic[Arguments, Reply]):  # noqa: N801 (a decorator, like `property`)
+    """Turns a method that describes a call into one that makes it."""
+
+    def __init__(self, describe: Callable[Concatenate[Any, Arguments], Call[Reply]]) -> None:
+        @wraps(describe)
+        def method(client: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
+            return client._send(describe(client, *args, **kwargs))
+
+        self._method = method
+
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[Arguments, Reply]: ...
+    @overload
+    def __get__(
+        self, client: "AsyncClient", owner: type
+    ) -> Callable[Arguments, Coroutine[Any, Any, Reply]]: ...
+    @overload
+    def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...
+    def __get__(self, client: object, owner: type) -> Callable[..., Any]:
+        return self._method if client is None else MethodType(self._method, client)
