@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from foldin.cli.models import JsonOption, StoreOption
+
 
 def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
@@ -42,7 +44,8 @@ def import_(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show how the files are understood; store nothing.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Load ratings or events, and attributes; or restore an export."""
     from core.settings import Settings
@@ -51,7 +54,7 @@ def import_(
     from trainer.files.options import ReadOptions
     from trainer.files.report import ImportReport
 
-    settings = Settings.load()
+    settings = Settings.load(store=store)
     options = ReadOptions(
         columns=columns,
         type=type,
@@ -66,6 +69,8 @@ def import_(
     if dry_run:
         report = ImportReport(contents.reports, dry_run=True)
     else:
-        with open_store(settings) as store:
-            report = store_contents(store, settings, contents)
+        with open_store(settings) as opened:
+            report = store_contents(opened, settings, contents)
     typer.echo(json.dumps(asdict(report)) if as_json else str(report))
+    if report.full_users and not skip_bad_rows:
+        raise typer.Exit(1)

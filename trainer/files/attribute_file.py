@@ -8,7 +8,7 @@ import numpy as np
 
 from core.attributes import TIMES, Value, check_attributes
 from core.errors import InvalidInput
-from trainer.files.attribute_values import parse_list, read_values
+from trainer.files.attribute_values import odd_one_out, parse_list, read_values
 from trainer.files.ids import read_ids
 from trainer.files.opening import open_table
 from trainer.files.options import ReadOptions
@@ -22,7 +22,7 @@ from trainer.files.roles import (
     plain,
     recognise,
 )
-from trainer.files.table import Table
+from trainer.files.table import Column, Table
 
 IdRole = Literal["item_id", "user_id"]
 ChangesById = dict[str, dict[str, Value | None]]
@@ -69,7 +69,9 @@ def read_attributes(
         FileReport.of(path, table, columns),
         items=len(changes) if id_role == "item_id" else 0,
         users=len(changes) if id_role == "user_id" else 0,
-        attributes={name: _kinds(changes, name) for name in attributes},
+        attributes={
+            name: _kinds(changes, name, table.column(at)) for name, at in attributes.items()
+        },
     )
     return changes, report
 
@@ -129,7 +131,9 @@ def _with_lists(values: list[object]) -> list[object]:
     return values
 
 
-def _kinds(changes: ChangesById, name: str) -> str:
+def _kinds(changes: ChangesById, name: str, column: Column) -> str:
     types = {type(each[name]) for each in changes.values() if each.get(name) is not None}
     kinds = {"time" if name in TIMES else _KINDS[each] for each in types}
+    if kinds == {"text"} and name != "title" and (odd := odd_one_out(column)):
+        return f"text, as {odd[:40]!r} is not a number"
     return " or ".join(sorted(kinds)) or "empty"

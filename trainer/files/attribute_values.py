@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from core.attributes import TIMES
@@ -10,7 +10,7 @@ from core.errors import InvalidInput
 from trainer.files.dates import date_format, respell
 from trainer.files.numbers import decimal_mark, is_number, parse_number
 from trainer.files.options import ReadOptions
-from trainer.files.table import Column, has_value
+from trainer.files.table import Column, has_value, mostly
 
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
 _SWITCHES = _BOOLEANS | {"1": True, "0": False, "y": True, "n": False, "t": True, "f": False}
@@ -22,6 +22,7 @@ _CODE = re.compile(r"-?0\d.*|\+.*|-?\d{19,}|\d+[eE]\d+")
 def read_values(name: str, column: Column, options: ReadOptions) -> list[object]:
     """Each row's value, or None for an empty cell."""
     parse = _typed_parser(name, column, options)
+    values: Sequence[object]
     if parse is None:
         is_list = name != "title" and any(map(_is_list, column.texts))
         values = column.parse(
@@ -30,6 +31,14 @@ def read_values(name: str, column: Column, options: ReadOptions) -> list[object]
     else:
         values = column.parse(lambda text: parse(text) if has_value(text) else None)
     return [values[code] for code in column.codes.tolist()]
+
+
+def odd_one_out(column: Column) -> str | None:
+    """A cell that keeps a column of numbers from being one."""
+    texts = list(filter(has_value, column.texts))
+    if not mostly(is_number, texts):
+        return None
+    return next((text for text in texts if not is_number(text)), None)
 
 
 def parse_list(text: str) -> list[str]:

@@ -8,8 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-import pyarrow.compute as pc
-
 from core.errors import InvalidInput
 from trainer.files.database import connect
 from trainer.files.layout import (
@@ -22,7 +20,7 @@ from trainer.files.layout import (
     is_quoted,
     split_rows,
 )
-from trainer.files.table import Fault, Table
+from trainer.files.table import Fault, Table, tidy
 
 # Everything is given and all is text: left to guess, DuckDB misreads values and drops rows.
 _READ = """
@@ -104,8 +102,8 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         if text.replace(body.separator, "").strip():
             faults.append((record, text, misquoted, too_long))
     rejected = {record for record, *_ in rejects}
-    for index, column in enumerate(columns):
-        columns[index] = pc.utf8_trim_whitespace(column.fill_null(""))
+    for index, column in enumerate(columns):  # in place, so that only one is ever held twice
+        columns[index] = tidy(column)
     return Table(
         names,
         columns,

@@ -8,39 +8,41 @@ from typing import TextIO
 
 import fastexcel
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from core.errors import InvalidInput
 from trainer.files.database import connect
 from trainer.files.layout import HEAD_LINES, KnownName, find_layout
-from trainer.files.table import Table
+from trainer.files.table import Table, tidy
 
 _MAX_JSON_KEYS = 1_000
 
 
 def read_workbook(path: Path, name: str | None, is_known: KnownName) -> Table:
+    """Of several sheets, the only one whose header has known names."""
     workbook = fastexcel.read_excel(path)
     sheets = [
         workbook.load_sheet(each, header_row=None, skip_rows=0, dtypes="string")
         for each in workbook.sheet_names
         if name in (None, each)
     ]
-    filled = [sheet for sheet in sheets if sheet.height and sheet.width]
-    if len(filled) > 1 or not sheets:
-        raise InvalidInput(f"choose a sheet with --sheet: {', '.join(workbook.sheet_names)}")
-    if not filled:
+    tables = [_read_sheet(sheet, is_known) for sheet in sheets if sheet.height and sheet.width]
+    if sheets and not tables:
         raise InvalidInput("the file is empty")
-    columns = [
-        pc.utf8_trim_whitespace(column.fill_null(""))
-        for column in pa.table(filled[0].to_arrow()).columns
-    ]
+    tables = [table for table in tables if any(map(is_known, table.names or []))] or tables
+    if len(tables) != 1:
+        raise InvalidInput(f"choose a sheet with --sheet: {', '.join(workbook.sheet_names)}")
+    return tables[0]
+
+
+def _read_sheet(sheet: fastexcel.ExcelSheet, is_known: KnownName) -> Table:
+    columns = list(map(tidy, pa.table(sheet.to_arrow()).columns))
     head = zip(*(column[:HEAD_LINES].to_pylist() for column in columns), strict=True)
     layout = find_layout(list(map(list, head)), is_known)
     return Table(
         layout.names,
         [column[layout.first_row :] for column in columns[: layout.width]],
-        f"sheet {filled[0].name!r}, {layout.describe()}",
+        f"sheet {sheet.name!r}, {layout.describe()}",
         number_of=lambda row: layout.first_row + row + 1,
     )
 
@@ -61,15 +63,15 @@ def read_parquet(path: Path) -> Table:
 
 
 def read_json(file: TextIO, scratch: Path, *, lines: bool) -> Table:
-    """One object a line, or else one array of objects."""
+    """With `lines`, a line that cannot be parsed is only a bad row."""
     path = scratch / "body"
     with path.open("w", encoding="utf-8", newline="") as copy:
         shutil.copyfileobj(file, copy)
     with connect() as database:
         objects = database.sql(
-            "SELECT CASE json_type(json) WHEN 'OBJECT' THEN json END AS json "
+            "SELECT CASE json_type(json) WHEN 'OBJECT' THEN json(json) END AS json "
             "FROM read_json_objects(?, format = ?, ignore_errors = ?)",
-            params=[str(path), "newline_delimited" if lines else "array", lines],
+            params=[str(path), "newline_delimited" if lines else "auto", lines],
         ).to_arrow_table()
         database.register("objects", objects)
         keys = "SELECT DISTINCT unnest(json_keys(json)) AS name FROM objects ORDER BY name"

@@ -12,7 +12,7 @@ from trainer.files.table import Column, has_value
 
 NO_ID = -1
 
-_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,]0+)?")
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,](?!000$)0+)?")  # 17,000 is not 17
 _DECIMAL = re.compile(r"-?[0-9]+[.,][0-9]*[1-9][0-9]*")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
 _SQL_NULLS = ("", "NULL", "\\N")

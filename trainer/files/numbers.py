@@ -9,16 +9,23 @@ from core.errors import InvalidInput
 from core.records import MAX_MAGNITUDE
 from trainer.files.table import Column, has_value
 
+_GAPS = " '’\xa0\u202f"
+"""What may stand between thousands, besides a point or a comma."""
+_CURRENCIES = "$€£¥₹"
+
 
 def _spelling(mark: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’\xa0\u202f]\d{{3}})+)"
-    return re.compile(rf"[-+−]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+)"
+    digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    return re.compile(
+        rf"[-+−]?(?:[{_CURRENCIES}] ?)?{digits}(?:[ \xa0]?[{_CURRENCIES}])?", re.ASCII
+    )
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _TO_PYTHON = {
-    ".": str.maketrans("−", "-", ", '’\xa0\u202f"),
-    ",": str.maketrans("−,", "-.", ". '’\xa0\u202f"),
+    ".": str.maketrans("−", "-", "," + _GAPS + _CURRENCIES),
+    ",": str.maketrans("−,", "-.", "." + _GAPS + _CURRENCIES),
 }
 
 

@@ -29,8 +29,15 @@ from trainer.files.table import Table
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+"""In order of preference: nearly anything is valid Windows-1252."""
+_NOT_TEXT = (
+    "this is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding, or give it the "
+    "ending of its format (.gz, .zip, .xlsx, .parquet)"
+)
 _DAMAGE = (
     EOFError,
+    NotImplementedError,  # a zip archive with an unusual compression
+    RecursionError,
     UnicodeError,
     duckdb.Error,
     fastexcel.FastExcelError,
@@ -51,7 +58,7 @@ def open_table(path: Path, options: ReadOptions, is_known: KnownName) -> Iterato
         except OSError as error:
             raise InvalidInput(f"{path}: {error.strerror or error}") from None
         except _DAMAGE as error:
-            reason = str(error).partition("\n")[0].replace(folder, "")
+            reason = re.sub(rf"{re.escape(folder)}.\w+", path.name, str(error).partition("\n")[0])
             raise InvalidInput(f"{path} cannot be read: {reason}") from None
 
 
@@ -66,22 +73,15 @@ def _read(path: Path, scratch: Path, options: ReadOptions, is_known: KnownName) 
 
     encoding = options.encoding or _encoding_of(plain)
     with plain.open(encoding=_codec(encoding)) as file:
-        start = file.read(4096)
-        file.seek(0)
-        if "\0" in start:
+        if "\0" in file.readline(4096):
             raise InvalidInput(_NOT_TEXT)
-        if opening := re.match(r'\s*(\[?)\s*\{\s*"', start):
-            table = read_json(file, scratch, lines=not opening[1])
+        file.seek(0)
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            table = read_json(file, scratch, lines=suffix != ".json")
         else:
             table = read_delimited(file, scratch, options.separator, is_known)
     table.form = f"{encoding}, {table.form}"
     return table
-
-
-_NOT_TEXT = (
-    "this is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding, or give it the "
-    "ending of its format (.gz, .zip, .xlsx, .parquet)"
-)
 
 
 def _unpack(path: Path, target: Path) -> str:
@@ -115,12 +115,13 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 def _encoding_of(path: Path) -> str:
     # No threshold: a table of codes and symbols looks like noise to a test that is meant for prose.
-    match = charset_normalizer.from_path(
+    matches = charset_normalizer.from_path(
         path, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    )
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    if not possible:
         raise InvalidInput(_NOT_TEXT)
-    return _ENCODINGS[match.encoding]
+    return next(label for name, label in _ENCODINGS.items() if name in possible)
 
 
 def _codec(encoding: str) -> str:

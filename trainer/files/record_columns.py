@@ -3,7 +3,7 @@
 import re
 
 from core.errors import InvalidInput
-from core.event_types import EventTypes
+from core.event_types import DEFAULT_TYPE, EventTypes
 from trainer.files.numbers import is_number
 from trainer.files.roles import (
     RECORD_ROLES,
@@ -52,6 +52,14 @@ def find_columns(
         if not choices.ordered and "rating" not in chosen:
             _refuse_unnamed_rating(table, found)
     return found
+
+
+def usual_type(table: Table, columns: dict[str, int]) -> str:
+    """What a row is where neither it nor `--type` says. Order lines must not turn into clicks."""
+    if "rating" in columns:
+        return RATING_TYPE
+    is_order = "value" in columns and plain(table.label(columns["value"])) in ("quantity", "qty")
+    return "purchase" if is_order else DEFAULT_TYPE
 
 
 def _role(name: str) -> str:

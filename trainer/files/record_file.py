@@ -7,7 +7,7 @@ import numpy as np
 
 from core.arrays import Array, Mask
 from core.errors import InvalidInput
-from core.event_types import DEFAULT_TYPE, RATING, EventTypes, kind_of
+from core.event_types import RATING, EventTypes, kind_of
 from core.history import MAX_RECORDS, NO_HISTORY, RECORD
 from core.records import NO_TIME, format_time
 from core.settings import Settings
@@ -16,11 +16,13 @@ from trainer.files.ids import NO_ID, read_ids
 from trainer.files.numbers import read_numbers
 from trainer.files.opening import open_table
 from trainer.files.options import ReadOptions
-from trainer.files.record_columns import RATING_TYPE, find_columns
+from trainer.files.record_columns import RATING_TYPE, find_columns, usual_type
 from trainer.files.report import FileReport
 from trainer.files.roles import RECORD_ROLES, Choices
 from trainer.files.table import Column, Table, has_value
 from trainer.files.times import read_times
+
+_BOTH = "an event cannot have a rating; --columns rating=- or type=- leaves one of them out"
 
 
 def read_records(path: Path, options: ReadOptions, settings: Settings) -> tuple[Batch, FileReport]:
@@ -84,7 +86,7 @@ def _convert(
 
     records["value"] = numbers("rating")
     rated = ~np.isnan(records["value"])
-    default = options.type or (RATING_TYPE if "rating" in columns else DEFAULT_TYPE)
+    default = options.type or usual_type(table, columns)
     names = [default]
     records["kind"] = _kind(default)
     if "type" in columns:
@@ -94,6 +96,8 @@ def _convert(
     # With no column of ratings, a row whose type is "rating" has it as its value.
     np.copyto(records["value"], numbers("value"), where=~is_rating | ("rating" not in columns))
     table.refuse(is_rating & np.isnan(records["value"]), "the rating is missing")
+    if settings.rating_scale:
+        _refuse_off_scale(table, records["value"], is_rating, *settings.rating_scale)
     # An event with no user is a guest's, which is no mistake.
     table.refuse(is_rating & (users.codes == NO_ID), "the user is missing")
 
@@ -103,9 +107,6 @@ def _convert(
         event_ids = np.array([*ids.distinct, None], object)[np.where(is_rating, NO_ID, ids.codes)]
     event_types = sorted(set(names) - {RATING_TYPE})
     return Batch(users.distinct, items.distinct, users.codes, records, event_types, event_ids)
-
-
-_BOTH = "an event cannot have a rating; --columns rating=- or type=- leaves one of them out"
 
 
 def _read_kinds(
@@ -126,6 +127,15 @@ def _type_name(text: str, types: EventTypes) -> str:
 
 def _kind(name: str) -> int:
     return RATING if name == RATING_TYPE else kind_of(name)
+
+
+def _refuse_off_scale(
+    table: Table, values: Array, is_rating: Mask, low: float, high: float
+) -> None:
+    table.refuse(
+        is_rating & ((values < low) | (values > high)),
+        lambda row: f"the rating {values[row]:g} is off FOLDIN_RATING_SCALE, {low:g} to {high:g}",
+    )
 
 
 def _refuse_crowded_users(table: Table, batch: Batch, kept: Mask) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from core.history import MAX_RECORDS
 from trainer.files.table import Table
 
 
@@ -69,10 +70,16 @@ class ImportReport:
     files: list[FileReport]
     dry_run: bool = False
     changed: bool = False
+    full_users: list[str] = field(default_factory=list)
+    """Who got none of their rows, as those and their stored ones are too many together."""
 
     def __str__(self) -> str:
-        outcome = "Imported." if self.changed else "Nothing changed: the store has all of this."
+        outcome = "Imported." if self.changed else "Nothing changed."
         lines = [line for file in self.files for line in file.lines()]
+        lines += [
+            f"Left out user {user_id!r}, who would have more than {MAX_RECORDS:,} records."
+            for user_id in self.full_users
+        ]
         return "\n".join([*lines, "Dry run: nothing was stored." if self.dry_run else outcome])
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from core.attributes import Changes, merge_attributes
+from core.errors import InvalidInput
+from core.history import History
 from core.live.catalogue import Item
 from core.settings import Settings
 from core.store.base import Store
@@ -26,13 +28,25 @@ def open_ledger(store: Store, settings: Settings) -> Ledger:
     return Ledger(mirror, settings.types)
 
 
-def store_records(ledger: Ledger, batch: Batch) -> int:
-    """Returns how many users changed."""
+def store_records(ledger: Ledger, batch: Batch) -> tuple[int, list[str]]:
+    """Returns how many users changed, and those whose stored histories had no room."""
+    full: set[str] = set()
+
+    def adding_if_room(user_id: str, new: History) -> UserEdit:
+        def edit(user: User) -> User:
+            try:
+                return adding(new, add_up=True)(user)
+            except InvalidInput:  # stopping here would keep out every later user, on every try
+                full.add(user_id)
+                return user
+
+        return edit
+
     places = batch.items_by_first_time()
     codes = np.zeros(len(batch.item_ids), np.int32)
     codes[places] = ledger.item_codes([batch.item_ids[place] for place in places])
-    edits = ((user, adding(new, add_up=True), len(new)) for user, new in batch.histories(codes))
-    return _edit_users(ledger, edits, len(batch.records))
+    edits = ((user, adding_if_room(user, new), len(new)) for user, new in batch.histories(codes))
+    return _edit_users(ledger, edits, len(batch.records)), sorted(full)
 
 
 def store_user_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int:
@@ -42,6 +56,10 @@ def store_user_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int
 
 def store_item_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int:
     return ledger.edit_items({item_id: _changing_item(each) for item_id, each in changes.items()})
+
+
+def restore_items(ledger: Ledger, items: list[Item]) -> int:
+    return ledger.edit_items({item.item_id: _restoring(item) for item in items})
 
 
 def _edit_users(ledger: Ledger, edits: Iterable[tuple[str, UserEdit, int]], rows: int) -> int:
@@ -66,6 +84,18 @@ def _changing_user(changes: Changes) -> UserEdit:
         merged = merge_attributes(user.attributes, changes)
         same = merged == user.attributes and user is not NOBODY
         return user if same else replace(user, attributes=merged)
+
+    return edit
+
+
+def _restoring(saved: Item) -> ItemEdit:
+    """An item that the store lacks becomes exactly `saved`."""
+
+    def edit(item: Item) -> Item:
+        if item.deleted:
+            return item
+        attributes = merge_attributes(item.attributes, saved.attributes)
+        return Item(item.item_id, min(item.first_seen, saved.first_seen), attributes, saved.deleted)
 
     return edit
 

@@ -1,5 +1,6 @@
 """A file of any format as columns of text, and which of its rows are bad."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,8 +15,11 @@ from core.errors import InvalidInput
 
 Parsed = TypeVar("Parsed")
 
-NO_VALUE = frozenset({"", "\\n", "null", "none", "nan", "na", "n/a", "#n/a", "nat", "-"})
+NO_VALUE = frozenset(
+    {"", "-", "\\n", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "#div/0!", "#value!"}
+)
 """In lower case, how databases, spreadsheets and pandas write a missing number or time."""
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class Fault(NamedTuple):
@@ -49,6 +53,8 @@ class Table:
         self.blank = self._rows_equal_to([""] * self.width)
         if self.names:  # files that were joined end to end repeat their header
             self.blank |= self._rows_equal_to(self.names)
+        if self.documents is None and self.good.any():
+            self._refuse_total()
 
     @property
     def good(self) -> Mask:
@@ -62,7 +68,11 @@ class Table:
         return (self.names and self.names[column]) or f"column {column + 1}"
 
     def column(self, column: int) -> "Column":
-        return Column(self, self.label(column), self.cells[column])
+        """Empty in rows that are out already, so that those cannot change what it holds."""
+        cells, good = self.cells[column], self.good
+        return Column(
+            self, self.label(column), cells if good.all() else pc.if_else(good, cells, "")
+        )
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.number_of(row)}"
@@ -85,6 +95,12 @@ class Table:
             advice = f"--skip-bad-rows leaves out the {self.bad_count:,} bad row(s)"
             advice = advice if self.good.any() else "no row is good"
             raise InvalidInput(f"{self.describe_faults()[0]}. Nothing was stored; {advice}")
+
+    def _refuse_total(self) -> None:
+        last = len(self.bad) - 1 - int(self.good[::-1].argmax())
+        texts = [cells[last].as_py() for cells in self.cells]
+        if _TOTAL.fullmatch(texts[0]) and "" in texts:
+            self.refuse(np.arange(len(self.bad)) == last, "this is a total, not a record")
 
     def _rows_equal_to(self, texts: list[str]) -> Mask:
         equal = ~self.bad
@@ -133,8 +149,17 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[list[str], Codes]:
-        encoded = self.cells.dictionary_encode().combine_chunks()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        return distinct(self.cells)
+
+
+def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(cells.fill_null(""))
+
+
+def distinct(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
+    """The different texts in order of first appearance, and each cell's place among them."""
+    encoded = cells.dictionary_encode().combine_chunks()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
 
 def has_value(text: str) -> bool:

@@ -15,8 +15,9 @@ _PLAIN_TIMES = rf"""
     SELECT CASE WHEN time BETWEEN 0 AND $now THEN time ELSE {NO_TIME} END AS time
     FROM (
         SELECT CASE
-            WHEN regexp_full_match(text, '[1-9]\d{{8,12}}(\.0)?') THEN text::DOUBLE::BIGINT
-                * CASE WHEN text::DOUBLE < {MILLISECONDS_FROM} THEN {SECOND} ELSE 1000 END
+            WHEN regexp_full_match(text, '[1-9]\d{{8,12}}(\.\d+)?') THEN (
+                text::DOUBLE * if(text::DOUBLE < {MILLISECONDS_FROM}, {SECOND}, 1000)
+            )::BIGINT
             WHEN regexp_full_match(text, $iso) THEN epoch_us(try_cast(text AS TIMESTAMPTZ))
         END AS time
         FROM texts

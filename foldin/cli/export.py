@@ -1,0 +1,26 @@
+"""`foldin export`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foldin.cli.models import JsonOption, StoreOption
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write all records and the factors to a folder. `foldin import DIR` restores the records."""
+    from core.settings import Settings
+    from core.store.opening import open_store
+    from trainer.files.exporter import export_store
+
+    settings = Settings.load(store=store)
+    with open_store(settings) as opened:
+        report = export_store(opened, settings, folder)
+    typer.echo(json.dumps(asdict(report)) if as_json else str(report))

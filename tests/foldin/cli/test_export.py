@@ -1,0 +1,28 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from core.errors import InvalidInput
+from foldin.cli import cli
+
+
+def run(*arguments):
+    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def test_a_folder_store_moves_to_redis(trained_folder, redis_url, tmp_path):
+    saved = json.loads(run("export", tmp_path / "out", "--store", trained_folder, "--json"))
+    assert (saved["users"], saved["items"], saved["model"]) == (300, 160, "v1")
+    assert "Imported." in run("import", tmp_path / "out", "--store", redis_url)
+    assert f"{saved['records']:,} records of 300 users and 160 items" in run(
+        "export", tmp_path / "again", "--store", redis_url
+    )
+
+
+def test_an_export_overwrites_nothing(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "users.jsonl").write_text("mine")
+    with pytest.raises(InvalidInput, match="not empty"):
+        run("export", tmp_path / "out", "--store", tmp_path / "store")
+    assert (tmp_path / "out" / "users.jsonl").read_text() == "mine"

@@ -1,0 +1,76 @@
+"""The active model's vectors as Parquet, for use as features elsewhere."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from core.arrays import Floats
+from core.model.model import Model
+from core.model.profile import fold_in
+from core.settings import Settings
+from core.store.base import StoredUser
+from core.store.mirror import Mirror
+from core.store.registry import Registry
+from core.user import User
+
+ITEM_FACTORS, USER_FACTORS = "item_factors.parquet", "user_factors.parquet"
+
+
+def export_factors(mirror: Mirror, settings: Settings, folder: Path) -> str | None:
+    """Returns the model's version, or None if there is no model yet."""
+    registry = Registry(mirror.store, settings)
+    version = registry.state().active
+    if version is None:
+        return None
+    model = Model.from_arrays(version, registry.load(version)[1])
+    mirror.sync_catalogue()
+    codes = np.arange(len(model.picking.item_factors), dtype=np.int32)
+    items = {
+        "item_id": mirror.live.catalogue.decode(codes),
+        "picking_factors": _lists(model.picking.item_factors.take(codes)),
+    }
+    if model.rating:
+        scale = model.rating.scale
+        items |= _rating_columns(model.rating.item_means.take(codes), scale.deviation, scale.mean)
+    _write(folder / ITEM_FACTORS, iter([pa.table(items)]))
+    pages = (page for page in mirror.store.scan_users() if page)
+    _write(folder / USER_FACTORS, (_user_table(model, settings, page) for page in pages))
+    return version
+
+
+def _user_table(model: Model, settings: Settings, page: list[StoredUser]) -> pa.Table:
+    vectors = [
+        fold_in(model, User.unpack(user.document), settings.types, published=user.vector).vectors
+        for user in page
+    ]
+    columns = {
+        "user_id": [user.user_id for user in page],
+        "picking_factors": _lists(np.array([each.picking for each in vectors])),
+    }
+    if model.rating:
+        rows = np.array([each.rating for each in vectors])
+        columns |= _rating_columns(rows, model.rating.scale.deviation)
+    return pa.table(columns)
+
+
+def _rating_columns(rows: Floats, deviation: float, mean: float = 0) -> dict[str, pa.Array]:
+    """(factors, bias) on the ratings' own scale: a rating is both biases plus the inner product."""
+    return {
+        "rating_factors": _lists(rows[:, :-1] * deviation**0.5),
+        "rating_bias": pa.array(rows[:, -1] * deviation + mean),
+    }
+
+
+def _lists(rows: Floats) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+
+
+def _write(path: Path, tables: Iterator[pa.Table]) -> None:
+    if (first := next(tables, None)) is not None:
+        with path.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
