@@ -2,7 +2,7 @@
 
 - `/v1/users/{id}/recommendations` reads the history from Redis and solves for the user.
 - `/static/users/{id}/recommendations` serves trained vectors from memory, blind to new ratings.
-- `/empty/users/{id}/recommendations` does nothing: it is the ceiling of FastAPI on uvicorn.
+- The routes under `/empty` do nothing: they are the ceiling of FastAPI on uvicorn.
 
 It is given every easy advantage: packed histories, ids that are their own row numbers, one BLAS
 thread, no access log and no validation of its replies.
@@ -62,6 +62,7 @@ def create() -> FastAPI:
     app = FastAPI()
 
     @app.get("/empty/users/{user_id}/recommendations")
+    @app.post("/empty/ratings")
     async def empty() -> JSONResponse:
         return JSONResponse({})
 

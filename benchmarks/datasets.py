@@ -1,7 +1,10 @@
 """Synthetic ratings in three sizes, generated once into benchmarks/data/."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
@@ -10,6 +13,14 @@ from benchmarks import synth
 from core.arrays import Codes, Floats
 
 CACHE = Path(__file__).with_name("data")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Not in the system's temporary folder, which may be in memory, where a sync is free."""
+    CACHE.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=CACHE) as folder:
+        yield Path(folder)
 
 
 class Ratings(NamedTuple):
@@ -30,7 +41,9 @@ class Size:
     ratings: int
 
     def __str__(self) -> str:
-        return f"{self.users:,} users, {self.items:,} items, {self.ratings:,} synthetic ratings"
+        return (
+            f"{self.users:,} users, {self.items:,} items, up to {self.ratings:,} synthetic ratings"
+        )
 
     def file(self) -> Path:
         path = CACHE / f"{self.users}-{self.items}-{self.ratings}.csv"

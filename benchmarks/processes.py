@@ -1,5 +1,6 @@
-"""Servers on loopback that last as long as a `with` block."""
+"""The processes under test. A server is on loopback, and lasts as long as a `with` block."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -7,6 +8,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+def default_settings(store: str, folder: Path) -> dict[str, str]:
+    """An environment for foldin with none of the caller's own settings."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("FOLDIN_")}
+    return env | {"FOLDIN_STORE": store, "FOLDIN_CACHE_DIR": str(folder / "models")}
 
 
 def free_port() -> int:

@@ -5,10 +5,12 @@ All three fit the same 98% of the ratings, from memory, and are scored on the ot
 - The peers run 20 epochs. libmf has every core, and runs twice: with the package's defaults (an L1
   penalty), and with an L2 penalty, which on this data is both faster and more accurate. Surprise
   has its defaults and uses one core; the building of its training set is not timed.
+  libmf is the build from PyPI, which uses no AVX: a build of your own can be faster.
 - foldin has its default settings, and stops by itself. Its time is the whole call: standardising,
   blocking, shuffling and validation. Its kernels are compiled beforehand.
 - Updates per second are the ratings stepped on, over the time of the whole fit.
-- The time to a peer's RMSE is that of a whole new fit, with the fewest epochs that reach it.
+- The time to a peer's RMSE is that of a whole new fit, with the fewest epochs that reach it. The
+  peer's time is that of all its 20 epochs, though it too might have got there in fewer.
 """
 
 import sys
