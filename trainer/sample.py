@@ -70,6 +70,11 @@ def write_sample(
     return sample
 
 
+def films_of(genre: str, how_many: int) -> list[str]:
+    """The ids of the first films whose first genre this is, whatever the seed."""
+    return [f"film-{GENRES.index(genre) + n * len(GENRES) + 1}" for n in range(how_many)]
+
+
 def _draw_genres(film: int, rng: np.random.Generator) -> list[str]:
     first, second = GENRES[film % len(GENRES)], GENRES[rng.integers(len(GENRES))]
     return [first, second] if second != first and rng.random() < 0.3 else [first]
