@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from core.durations import Duration
@@ -13,7 +13,14 @@ from core.event_types import EventType, EventTypes
 
 Seen = Literal["exclude", "include", "only"]
 Origin = Annotated[str, Field(pattern=r"^[a-z][a-z0-9+.-]*://[^/*\sA-Z]+$")]
+Split = Literal["time", "user", "random"]
 Solver = Literal["auto", "numpy", "numba"]
+
+
+def _low_then_high(scale: tuple[float, float]) -> tuple[float, float]:
+    if not scale[0] < scale[1]:
+        raise ValueError("give the lowest rating and then the highest, such as [1, 5]")
+    return scale
 
 
 class _Environment(BaseSettings):
@@ -43,6 +50,7 @@ class Settings(_Environment):
     cache_dir: Path | None = None
 
     event_types: dict[str, EventType] = {}
+    rating_scale: Annotated[tuple[float, float], AfterValidator(_low_then_high)] | None = None
     seen: Seen = "exclude"
     item_lifetime: Duration | None = None
     retention: Duration | None = None
@@ -54,6 +62,8 @@ class Settings(_Environment):
     previous_api_key: SecretStr | None = None
     cors_origins: list[Origin] = []
     store_deadline_ms: int = Field(default=1000, ge=10)
+    max_requests: int = Field(default=1000, ge=1)
+    token_requests_per_minute: int = Field(default=1200, ge=1)
     access_log: bool = False
     hot_users_mb: int = Field(default=512, ge=1)
 
@@ -72,7 +82,7 @@ class TrainingSettings(_Environment):
     """How a model is fitted. The defaults are meant for any data."""
 
     solver: Solver = "auto"
-    factors: int = Field(default=32, ge=1, le=512)
+    factors: int = Field(default=20, ge=1, le=512)
     epochs: int = Field(default=30, ge=1)
     learning_rate: float = Field(default=0.2, gt=0, le=1)
     regularization: float = Field(default=0.03, ge=0, le=100)
@@ -80,4 +90,9 @@ class TrainingSettings(_Environment):
     picking_factors: int = Field(default=64, ge=1, le=512)
     confidence: float = Field(default=4, gt=0, le=1000)
     min_count: int = Field(default=1, ge=1)
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @classmethod
+    def from_flags(cls, flags: dict[str, Any]) -> Self:
+        """Takes its own from among all of a command's flags."""
+        return cls.load(**{name: flags[name] for name in cls.model_fields})

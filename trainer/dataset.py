@@ -10,7 +10,9 @@ from core.event_types import RATING, EventTypes
 from core.history import RECORD
 from core.live.catalogue import Catalogue
 from core.model.rows import Rows
+from core.settings import Settings
 from core.store.mirror import Mirror
+from core.store.opening import open_store
 from core.user import User
 
 
@@ -59,6 +61,11 @@ def read_dataset(mirror: Mirror, types: EventTypes) -> Dataset:
         catalogue=mirror.live.catalogue,
         types=types,
     )
+
+
+def load_dataset(settings: Settings) -> Dataset:
+    with open_store(settings) as store:
+        return read_dataset(Mirror(store), settings.types)
 
 
 def time_order(rows: Rows, times: Longs) -> Longs:

@@ -1,5 +1,6 @@
 """The items: the one map between ids and codes, their attributes, and which may be listed."""
 
+import copy
 import operator
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -40,6 +41,7 @@ class Catalogue:
         self._ids: Array = np.zeros(0, object)
         self._lifetime = None if item_lifetime is None else microseconds(item_lifetime)
         self._present: Mask = np.zeros(0, np.bool_)
+        self._described: Mask = np.zeros(0, np.bool_)
         self._available: Mask = np.zeros(0, np.bool_)
         self._listed: Mask = np.zeros(0, np.bool_)
         self._created_at: Longs = np.zeros(0, np.int64)
@@ -61,6 +63,7 @@ class Catalogue:
             self._index(code, item)
         items = [item for _, item in changed]
         self._present[codes] = [not item.deleted for item in items]
+        self._described[codes] = [bool(_live_attributes(item)) for item in items]
         self._available[codes] = [item.attributes.get("available", True) for item in items]
         self._listed[codes] = self._present[codes] & self._available[codes]
         self._created_at[codes] = [_created_at(item) for item in items]
@@ -82,6 +85,20 @@ class Catalogue:
             self._listed &= self._expires_at > moment
             self._next_expiry = int(self._expires_at.min(where=self._listed, initial=_NEVER))
         return self._listed[: len(self)]
+
+    def listing(self, listed: Mask) -> "Catalogue":
+        """A view, for replaying the past, whose `listable` is the caller's own mask."""
+        view = copy.copy(self)
+        view._listed, view._next_expiry = listed, _NEVER
+        return view
+
+    def present(self) -> Mask:
+        """By code, whether an item is not deleted."""
+        return self._present[: len(self)]
+
+    def described(self) -> Mask:
+        """By code, whether an item has any attribute."""
+        return self._described[: len(self)]
 
     def created_at(self) -> Longs:
         return self._created_at[: len(self)]
@@ -113,6 +130,7 @@ class Catalogue:
     def _reserve(self, size: int) -> None:
         self._ids = grown(self._ids, size)
         self._present = grown(self._present, size)
+        self._described = grown(self._described, size)
         self._available = grown(self._available, size)
         self._listed = grown(self._listed, size)
         self._created_at = grown(self._created_at, size)

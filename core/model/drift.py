@@ -26,29 +26,36 @@ def decays(times: Longs, scale: float) -> Floats:
 
 
 @kernel
-def smooth(observed: Floats, noise: Floats, decay: Floats, variance: float, out: Floats) -> float:
-    """Put the bias's posterior mean in `out`, by a Kalman filter and a backward pass.
+def smooth(
+    residual: Floats, noise: float, decay: Floats, variance: float, bias: Floats
+) -> tuple[float, float]:
+    """Refit `bias` to `residual + bias` by a Kalman filter and a backward pass. Updates both.
 
-    Returns Σ posterior variance / noise: how many of the observations the bias has used up.
+    Returns fᵀK⁻¹f, and Σ posterior variance / noise: how many observations the bias has used up.
     """
-    n = len(observed)
+    n = len(residual)
     predicted, filtered = np.empty(n), np.empty(n)
     mean, spread = 0.0, 0.0
     for j in range(n):
         a = decay[j]
+        residual[j] += bias[j]
         predicted[j] = a * a * (spread - variance) + variance
-        gain = predicted[j] / (predicted[j] + noise[j])
-        mean = a * mean + gain * (observed[j] - a * mean)
-        spread = gain * noise[j]
-        out[j], filtered[j] = mean, spread
-    used = spread / noise[n - 1]
+        gain = predicted[j] / (predicted[j] + noise)
+        mean = a * mean + gain * (residual[j] - a * mean)
+        spread = gain * noise
+        bias[j], filtered[j] = mean, spread
+    used = spread
     for j in range(n - 2, -1, -1):
         a = decay[j + 1]
         gain = filtered[j] * a / predicted[j + 1]
-        out[j] += gain * (out[j + 1] - a * out[j])
+        bias[j] += gain * (bias[j + 1] - a * bias[j])
         spread = filtered[j] + gain * gain * (spread - predicted[j + 1])
-        used += spread / noise[j]
-    return float(used)
+        used += spread
+    energy = 0.0
+    for j in range(n):
+        residual[j] -= bias[j]
+        energy += bias[j] * residual[j]
+    return energy / noise, used / noise
 
 
 @kernel

@@ -1,8 +1,103 @@
-"""Places the items that are newer than the model, without retraining."""
+"""Places the items that are newer than the model, without retraining.
 
-from core.live.live import Live
+An item starts where its attributes put it, and its first picks then move it: fold-in from the
+item's side, with each picker folded in from the latest items that came with the pick.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from core.arrays import NO_CODES, Codes, Floats
+from core.event_types import RATING
+from core.history import RECORD
+from core.live.live import FirstPick, Live
+from core.model.interests import INTEREST
 from core.model.model import Model
+from core.model.picking import PickingHead
+from core.model.profile import affinities_under
+from core.model.rating import RatingHead
+from core.model.rating_solve import Observed
+from core.model.rows import Rows
+from core.model.tokens import TokenMap, tokenise, weighted
+from core.records import NO_TIME
+
+MAX_DESCRIBED = 20_000
+"""Of more items changed at once, the oldest wait for the next training."""
 
 
 def with_fresh_items(model: Model, live: Live) -> Model:
-    return model
+    """The model with all that `live` has learned of new items: itself, if that is nothing."""
+    with live.lock:
+        catalogue, first_picks = live.catalogue, dict(live.first_picks)
+        version = catalogue.version
+        changed = catalogue.changed_since(model.content.catalogue_version)[-MAX_DESCRIBED:]
+    if len(changed):
+        attributes = (catalogue.items[code].attributes for code in changed.tolist())
+        terms = weighted(tokenise(attributes), model.content.rarity)
+        model = replace(model, content=model.content.with_fresh(changed, terms, version))
+
+    picked = [item for item, picks in first_picks.items() if picks is not model.placed.get(item)]
+    items = np.union1d(changed, np.array(picked, np.int32)) if picked else changed
+    items = items[model.is_new(items)]
+    if not len(items):
+        return model
+    evidence = _Evidence(model, items, [first_picks.get(item, []) for item in items.tolist()])
+    return replace(
+        model,
+        picking=evidence.placed_in_picking(model.picking),
+        rating=model.rating and evidence.placed_in_rating(model.rating),
+        placed=first_picks,
+        edition=model.edition + 1,
+    )
+
+
+class _Evidence:
+    """What is known of some new items: their terms, their picks, and each picker's other picks."""
+
+    def __init__(self, model: Model, items: Codes, picks: list[list[FirstPick]]) -> None:
+        self._model, self._items = model, items
+        self._terms = model.content.terms_of(items)
+        ratings = [rating for each in picks for rating, _ in each]
+        self._picks = Rows.from_lengths(np.array([*map(len, picks)]), np.array(ratings, np.float32))
+        others = [
+            [companion for companion in companions if companion[0] != item]
+            for item, each in zip(items.tolist(), picks, strict=True)
+            for _, companions in each
+        ]
+        records = [(item, RATING, rating, NO_TIME) for each in others for item, rating in each]
+        self._others = Rows.from_lengths(np.array([*map(len, others)]), np.array(records, RECORD))
+        self._other_items = self._others.entries["item"].copy() if records else NO_CODES
+
+    def placed_in_picking(self, head: PickingHead) -> PickingHead:
+        others, nothing = self._others, np.zeros((len(self._others), head.size), np.float32)
+        affinity = self._affinity(others.entries["value"])
+        pickers = head.fold_in(others.offsets, self._other_items, affinity, nothing)
+        vectors = head.fold_in_items(
+            self._picks.offsets, pickers, self._affinity(self._picks.entries)
+        )
+        vectors += self._from_content(self._model.content.to_picking)
+        return replace(head, item_factors=head.item_factors.with_fresh(self._items, vectors))
+
+    def placed_in_rating(self, head: RatingHead) -> RatingHead:
+        others, picks = self._others, self._picks
+        raters = head.fold_in(
+            others.keeping(~np.isnan(others.entries["value"])),
+            Rows(others.offsets, self._other_items),
+        )
+        rated = Rows(picks.offsets, np.arange(len(picks.entries), dtype=np.int32))
+        rated = rated.keeping(~np.isnan(picks.entries))
+        values = head.scale.standardise(picks.entries[rated.entries])
+        ratings = Observed(rated.offsets, rated.entries, values, np.full(len(values), NO_TIME))
+        prior = np.tile(head.item_means.unknown, (len(self._items), 1))
+        prior += self._from_content(self._model.content.to_rating)
+        vectors = head.fold_in_items(ratings, raters, prior).means
+        return replace(head, item_means=head.item_means.with_fresh(self._items, vectors))
+
+    def _affinity(self, ratings: Floats) -> Floats:
+        interests = np.zeros(len(ratings), INTEREST)
+        interests["rating"], interests["strength"] = ratings, np.isnan(ratings)
+        return affinities_under(self._model, interests)
+
+    def _from_content(self, mapping: TokenMap | None) -> Floats | float:
+        return mapping.apply(self._terms) if mapping else 0.0

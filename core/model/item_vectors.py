@@ -7,6 +7,7 @@ import numpy as np
 
 from core.arrays import NO_CODES, Codes, Floats, Mask, frozen, grown
 from core.kernel import kernel
+from core.model.codec import UNSAVED
 from core.model.picking_solve import dot
 
 
@@ -14,13 +15,22 @@ from core.model.picking_solve import dot
 class ItemVectors:
     trained: Floats
     """By code, and one last row that stands for any item of which nothing is known."""
-    fresh_codes: Codes = field(default_factory=lambda: NO_CODES)
+    fresh_codes: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
     """Sorted: the items that were placed after training. Their vectors lie in `fresh`."""
-    fresh: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    fresh: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32), metadata=UNSAVED)
 
     def __post_init__(self) -> None:
         for name in ("trained", "fresh_codes", "fresh"):
             object.__setattr__(self, name, frozen(np.ascontiguousarray(getattr(self, name))))
+
+    @classmethod
+    def of(cls, known: Floats, unknown: Floats | float = 0.0) -> "ItemVectors":
+        return cls(np.vstack([known, np.full(known.shape[1], unknown, np.float32)]))
+
+    def with_fresh(self, codes: Codes, vectors: Floats) -> "ItemVectors":
+        merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
+        fresh = np.vstack([vectors, self.fresh.reshape(-1, self.size)])
+        return ItemVectors(self.trained, merged, fresh[rows])
 
     def __len__(self) -> int:
         return len(self.trained) - 1
@@ -28,6 +38,10 @@ class ItemVectors:
     @property
     def size(self) -> int:
         return int(self.trained.shape[1])
+
+    @property
+    def unknown(self) -> Floats:
+        return self.trained[-1]  # type: ignore[no-any-return]
 
     def take(self, codes: Codes) -> Floats:
         return _take(self.trained, self.fresh_codes, self.fresh, codes)

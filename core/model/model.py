@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from core.arrays import NO_CODES, Array, Floats
+from core.arrays import NO_CODES, Array, Codes, Floats, Mask
 from core.model.codec import UNSAVED, assemble, flatten
+from core.model.content import ContentHead
 from core.model.item_vectors import ItemVectors
 from core.model.neighbours import Neighbours
 from core.model.picking import PickingHead
@@ -24,9 +25,20 @@ class Model:
     ease: Neighbours
     """What an item predicts that the rest of a history does not."""
     rating: RatingHead | None = None
+    content: ContentHead = field(default_factory=ContentHead)
     ranker: Ranker | None = None
     """None where there was too little data to learn one."""
     version: str | None = field(default=None, metadata=UNSAVED)
+    edition: int = field(default=0, metadata=UNSAVED)
+    """Counts the times that new items were placed in this version."""
+    placed: Mapping[int, object] = field(default_factory=dict, metadata=UNSAVED)
+    """The first picks that this edition has taken in."""
+
+    def is_new(self, items: Codes) -> Mask:
+        """Whether nobody had picked each item at training."""
+        known = items.view(np.uint32) < len(self.popularity)
+        known[known] = self.popularity[items[known]] > 0
+        return ~known
 
     def to_arrays(self) -> dict[str, Array]:
         return flatten(self)
@@ -39,7 +51,8 @@ class Model:
 def _untrained() -> Model:
     nothing = np.zeros(0, np.float32)
     nobody = Neighbours(np.zeros(1, np.int64), NO_CODES, nothing)
-    picking = PickingHead(ItemVectors(np.zeros((1, 1), np.float32)), confidence=1.0)
+    zero = np.zeros((1, 1), np.float32)
+    picking = PickingHead(ItemVectors(zero), user_whitening=zero, confidence=1.0)
     return Model.from_arrays(None, Model(nothing, picking, nobody, nobody).to_arrays())
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Codes, Floats, Longs
+from core.arrays import Codes, Floats, Longs, frozen
 from core.model.item_vectors import ItemVectors
 from core.model.picking_solve import EXACT, solve_picking
 
@@ -16,6 +16,8 @@ RECENT_HALF_LIFE = 4.0
 class PickingHead:
     item_factors: ItemVectors
     """Whitened, as `solve_picking` needs them."""
+    user_whitening: Floats
+    """Whitens users' vectors in turn, for a solve from the items' side."""
     confidence: float
 
     @property
@@ -26,3 +28,17 @@ class PickingHead:
         table, rows = self.item_factors.locate(items)
         weights = np.float32(self.confidence) * affinity
         return solve_picking(offsets, rows, weights, table, prior, prior, EXACT)
+
+    def fold_in_items(self, offsets: Longs, pickers: Floats, affinity: Floats) -> Floats:
+        """The same solve from the other side. `pickers` has a user's vector for each pick."""
+        rows, table = np.arange(len(pickers), dtype=np.int32), frozen(pickers @ self.user_whitening)
+        weights = np.float32(self.confidence) * affinity
+        zeros = np.zeros((len(offsets) - 1, self.size), np.float32)
+        solved = solve_picking(offsets, rows, weights, table, zeros, zeros, EXACT)
+        return solved @ self.user_whitening.T
+
+    def shares(self, sources: Codes, affinity: Floats, targets: Floats) -> Floats:
+        """What each item of a history (a column) adds to its vector's product with each target."""
+        factors, weights = self.item_factors.take(sources), self.confidence * affinity
+        system = np.eye(self.size, dtype=np.float32) + (factors.T * np.abs(weights)) @ factors
+        return np.linalg.solve(system, targets.T).T @ factors.T * weights  # type: ignore[no-any-return]

@@ -9,10 +9,12 @@ from core.arrays import Array, Codes, Floats, Longs, Mask
 from core.attributes import Attributes
 from core.event_types import RATING, EventTypes
 from core.history import History, Record
+from core.model.content import NO_TERMS
 from core.model.interests import affinities, interests_of, recency_weighted
 from core.model.model import Model
 from core.model.picking import RECENT_HALF_LIFE
 from core.model.rows import Rows
+from core.model.tokens import EQUALLY_RARE, tokenise, weighted
 from core.records import NO_TIME
 from core.user import User
 
@@ -34,12 +36,16 @@ class Profile:
     """The arrays are by item of the history, with the latest last."""
 
     version: str | None
+    edition: int | None
+    """Of the model, if the history has new items, whose vectors may yet move."""
     items: Codes
     affinity: Floats
     picks: Array
     ignored: Array
     seen: Mask
     vectors: Vectors
+    tags: Array
+    """The terms of the onboarding tags."""
 
     @property
     def taste(self) -> Floats:
@@ -48,14 +54,14 @@ class Profile:
     @property
     def is_blank(self) -> bool:
         """Whether the model knows nothing that sets this user apart."""
-        return not self.vectors.picking.any()
+        return not (self.vectors.picking.any() or len(self.tags))
 
     @property
     def nbytes(self) -> int:
         return 1_500 + 12 * len(self.items) + sum(vector.nbytes for vector in self.vectors)
 
     def fits(self, model: Model) -> bool:
-        return self.version == model.version
+        return self.version == model.version and self.edition in (None, model.edition)
 
     def recent_affinity(self, half_life: float) -> Floats:
         return recency_weighted(np.array([0, len(self.items)]), self.affinity, half_life)
@@ -72,27 +78,40 @@ def fold_in(
     """`published` spares the solves, if it is what `pack_vectors` made with this very model."""
     history = Rows.single(user.history.records)
     interests = interests_of(history, types)
-    vectors = None if tags else _unpack_vectors(model, published)
+    entries, items = interests.entries, interests.entries["item"].copy()
+    tag_terms = tokenise([tags]) if tags else NO_TERMS
+    provisional = model.is_new(items).any()
+    vectors = None if tags or provisional else _unpack_vectors(model, published)
     if vectors is None:
-        vectors = Vectors(*(rows[0] for rows in fold_in_many(model, history, interests)))
-    entries = interests.entries
+        prior = starting_vectors(model, [user.attributes])
+        if tags and model.content.from_tags:
+            prior += model.content.from_tags.apply(tag_terms)
+        vectors = Vectors(*(rows[0] for rows in fold_in_many(model, history, interests, prior)))
     return Profile(
         version=model.version,
-        items=entries["item"].copy(),
+        edition=model.edition if provisional else None,
+        items=items,
         affinity=affinities_under(model, entries),
         picks=entries["picks"].copy(),
         ignored=entries["ignored"].copy(),
         seen=entries["seen"].copy(),
         vectors=vectors,
+        tags=tag_terms.entries,
     )
 
 
-def fold_in_many(model: Model, histories: Rows, interests: Rows) -> Vectors:
+def starting_vectors(model: Model, attributes: list[Attributes]) -> Floats:
+    """For each user, the picking vector that fold-in starts from."""
+    if (mapping := model.content.from_user_attributes) and any(attributes):
+        return mapping.apply(weighted(tokenise(attributes), EQUALLY_RARE))
+    return np.zeros((len(attributes), model.picking.size), np.float32)
+
+
+def fold_in_many(model: Model, histories: Rows, interests: Rows, prior: Floats) -> Vectors:
     """The one fold-in: a request calls it with one row, and the trainer with all."""
     offsets, items = interests.offsets, interests.entries["item"].copy()
     affinity = affinities_under(model, interests.entries)
     recent = recency_weighted(offsets, affinity, RECENT_HALF_LIFE)
-    prior = np.zeros((len(histories), model.picking.size), np.float32)
     rating = np.zeros((len(histories), 0), np.float32)
     if model.rating:
         ratings = histories.keeping(histories.entries["kind"] == RATING)

@@ -26,6 +26,11 @@ class Ranker:
         np.maximum(active, 0, out=active)
         return active @ self.output + self.linear @ signals + self.offset  # type: ignore[no-any-return]
 
+    def slopes(self, signals: Floats) -> Floats:
+        """The logit's derivative by each signal, in the shape of `signals`."""
+        active = signals.T @ self.hidden + self.hidden_bias > 0
+        return self.hidden @ (active * self.output).T + self.linear[:, None]
+
     @classmethod
     def fixed(cls, offset: float = 0.0, **weights: float) -> "Ranker":
         nothing = np.zeros(0, np.float32)

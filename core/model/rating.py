@@ -11,9 +11,6 @@ from core.model.item_vectors import ItemVectors
 from core.model.rating_solve import Observed, OtherSide, Posterior, Prior, solve_ratings
 from core.model.rows import Rows
 
-NOISE_CERTAINTY = 20.0
-ROUNDS = 3
-
 
 @dataclass(frozen=True)
 class Scale:
@@ -74,10 +71,18 @@ class RatingHead:
         features = prior_features(touched.offsets, *self.item_embedding.locate(touched.entries))
         return solve_ratings(
             Observed(ratings.offsets, rows, values, times),
-            OtherSide(means, variances, np.ones(len(means), np.float32)),
+            OtherSide(means, variances),
             features @ self.user_prior,
-            user_prior(self.user_precision, self.noise, self.user_drift_variances),
-            ROUNDS,
+            Prior(self.user_precision, self.noise, USER_SCALES, self.user_drift_variances),
+        )
+
+    def fold_in_items(self, ratings: Observed, raters: Posterior, prior: Floats) -> Posterior:
+        """The same solve from the other side. The ratings have no time, so nothing drifts."""
+        precision = frozen(1 / self.item_variances.unknown)
+        still = frozen(np.zeros(len(ITEM_SCALES), np.float32))
+        other = OtherSide(frozen(raters.means), frozen(raters.variances))
+        return solve_ratings(
+            ratings, other, prior, Prior(precision, self.noise, ITEM_SCALES, still)
         )
 
     def score(self, user: Floats, items: Codes) -> Floats:
@@ -90,10 +95,6 @@ class RatingHead:
         drift = _user_drift(ratings["time"].copy(), user.drift, times)
         scores = self.score(user.means[0], items) + drift + self.item_drift.at(items, times)
         return self.scale.restore(scores)
-
-
-def user_prior(precision: Floats, noise: float, drift_variances: Floats) -> Prior:
-    return Prior(frozen(precision), noise, USER_SCALES, frozen(drift_variances), NOISE_CERTAINTY)
 
 
 def as_query(user: Floats) -> Floats:

@@ -12,10 +12,10 @@ def eligible_items(catalogue: Catalogue, query: Query) -> Mask:
     if query.where is not None:
         eligible &= catalogue.matching(query.where)
     if query.candidates is not None:
-        eligible &= _mask_of(query.candidates, len(eligible))
+        eligible &= mask_of(query.candidates, len(eligible))
     seen = query.profile.items[query.profile.seen]
     if query.seen == "only":
-        eligible &= _mask_of(seen, len(eligible))
+        eligible &= mask_of(seen, len(eligible))
     elif query.seen == "exclude":
         eligible[_within(seen, len(eligible))] = False
     if len(query.exclude):
@@ -29,7 +29,7 @@ def _within(codes: Codes, size: int) -> Codes:
     return codes[codes.view(np.uint32) < size]  # unsigned, the unknown code −1 is too large
 
 
-def _mask_of(codes: Codes, size: int) -> Mask:
+def mask_of(codes: Codes, size: int) -> Mask:
     mask = np.zeros(size, np.bool_)
     mask[_within(codes, size)] = True
     return mask

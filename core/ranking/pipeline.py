@@ -1,58 +1,100 @@
 """The one pipeline behind every list: eligible → propose → score → adjust → page."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import NO_CODES, Array, Codes, Mask
-from core.event_types import EventTypes
 from core.live.live import Live
 from core.model.model import Model
-from core.model.profile import fold_in
+from core.ranking.adjust import Factors, diversified, explored_slots, worth_exploring
 from core.ranking.blend import Blend, distinct
 from core.ranking.eligibility import eligible_items
-from core.ranking.query import Page, Query
+from core.ranking.explain import explain
+from core.ranking.query import Because, Page, Query, Strategy
 from core.ranking.signals.base import Context
 from core.ranking.strategies import Step, chain
-from core.user import NOBODY
+
+
+class _Ranked(NamedTuple):
+    strategy: Strategy
+    items: Codes
+    scores: Array
+    because: list[Because]
 
 
 def rank(model: Model, live: Live, query: Query) -> Page:
+    context = Context(model, live, query.seeds or query.profile)
     with live.lock:
         live.trending.reserve(len(live.catalogue))
-        context = Context(model, live, query.seeds or query.profile)
         eligible = eligible_items(live.catalogue, query)
         qualifying = int(np.count_nonzero(eligible))
-        wanted = min(query.k, qualifying)
-        steps = chain(query.strategy, context)
-        strategy, items, scores = steps[0].strategy, NO_CODES, np.zeros(0)
-        for step in steps:
-            if len(items) == wanted:
-                break
-            found, found_scores = _best(step, context, query, eligible, wanted - len(items))
-            eligible[found] = False
-            if len(items):
-                found_scores = np.full(len(found), min(scores.min(), 0))
-            else:
-                strategy = step.strategy
-            items, scores = np.concatenate([items, found]), np.concatenate([scores, found_scores])
+        k, explored = min(query.k, qualifying), None
+        if query.explore:
+            explored = explored_slots(k, query.explore)
+            ranked = _fill(context, query, eligible, k - int(explored.sum()))
+            ranked = _explore(ranked, context, eligible, explored)
+        else:
+            ranked = _fill(context, query, eligible, k)
     ratings = None
-    if model.rating:
-        ratings = model.rating.scale.restore(
-            model.rating.score(query.profile.vectors.rating, items)
-        )
-    return Page(strategy, items, scores, ratings, more=qualifying > wanted)
+    if head := model.rating:
+        ratings = head.scale.restore(head.score(query.profile.vectors.rating, ranked.items))
+    because = ranked.because if query.explain else None
+    return Page(*ranked[:3], ratings, qualifying > k, explored, because)
+
+
+def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:
+    """Each step of the strategy takes the slots that are left, and its items out of `eligible`."""
+    steps, factors = chain(query.strategy, context), Factors.of(context, query)
+    ranked = _Ranked(steps[0].strategy, NO_CODES, np.zeros(0), [])
+    for step in steps:
+        if len(ranked.items) == k:
+            break
+        found = _best(step, context, query, factors, eligible, k - len(ranked.items))
+        eligible[found.items] = False
+        ranked = _followed_by(ranked, found) if len(ranked.items) else found
+    return ranked
 
 
 def _best(
-    step: Step, context: Context, query: Query, eligible: Mask, k: int
-) -> tuple[Codes, Array]:
+    step: Step, context: Context, query: Query, factors: Factors | None, eligible: Mask, k: int
+) -> _Ranked:
     blend = Blend(step.ranker, context)
     candidates = blend.propose(eligible, k)
-    scores = step.scores(step.ranker.logits(blend.measure(candidates)))
-    order = np.argsort(-scores, kind="stable")[:k]
-    return candidates[order], scores[order]
+    if factors:
+        more = [blend.propose(favoured, k) for favoured in factors.favoured(eligible)]
+        candidates = distinct(np.concatenate([candidates, *more]))
+    if not len(candidates):
+        return _Ranked(step.strategy, candidates, np.zeros(0), [])
+
+    measured = blend.measure(candidates)
+    scores = step.scores(step.ranker.logits(measured))
+    if factors:
+        scores = factors.applied(candidates, scores)
+    order = np.argsort(-scores, kind="stable")
+    if query.diversity:
+        order = order[diversified(context, candidates[order], k, query.diversity)]
+    order = order[:k]
+    items = candidates[order]
+    because = explain(context, blend, items, measured, order) if query.explain else []
+    return _Ranked(step.strategy, items, scores[order], because)
 
 
-def warm_up(model: Model, live: Live, types: EventTypes) -> None:
-    rank(model, live, Query("personalized", 10, fold_in(model, NOBODY, types)))
+def _followed_by(ranked: _Ranked, filler: _Ranked) -> _Ranked:
+    """A filler's own scores are on another scale, so it gets none."""
+    lowest = np.full(len(filler.items), min(ranked.scores.min(), 0))
+    return _Ranked(
+        ranked.strategy,
+        np.concatenate([ranked.items, filler.items]),
+        np.concatenate([ranked.scores, lowest]),
+        ranked.because + filler.because,
+    )
+
+
+def _explore(ranked: _Ranked, context: Context, eligible: Mask, slots: Mask) -> _Ranked:
+    items, scores = np.empty(len(slots), np.int32), np.zeros(len(slots))
+    items[~slots], scores[~slots] = ranked.items, ranked.scores
+    items[slots] = worth_exploring(context, eligible, int(slots.sum()))
+    others, explored = iter(ranked.because), Because("explore")
+    because = [explored if slot else next(others, explored) for slot in slots]
+    return _Ranked(ranked.strategy, items, scores, because)

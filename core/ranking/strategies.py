@@ -17,6 +17,7 @@ DEFAULT_RANKER = Ranker.fixed(
     recent_taste=1.0,
     ease=0.4,
     together=0.4,
+    content=4.0,
     rating=0.5,
     trending_2500=0.2,
     trending_12500=0.3,
@@ -65,5 +66,5 @@ _FIRST_STEPS: dict[Strategy, list[Step]] = {
     "trending": [Step("trending", Ranker.fixed(trending_500=1), _count)],
     "taste": [_TASTE],
     "together": [Step("together", Ranker.fixed(together=1), _as_they_are), _TASTE],
-    "content": [_TASTE],
+    "content": [Step("content", Ranker.fixed(any_content=1), _as_they_are), _TASTE],
 }

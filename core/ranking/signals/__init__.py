@@ -3,7 +3,7 @@
 import math
 
 from core.live.trending import HALF_LIVES
-from core.ranking.signals import counts, factors, neighbours, own
+from core.ranking.signals import content, counts, factors, neighbours, own
 from core.ranking.signals.base import Signal
 
 _ALL = [
@@ -16,6 +16,8 @@ _ALL = [
     Signal("together_1", neighbours.together(0.7), 0, "history"),
     Signal("together", neighbours.together(4.0), 60, "history"),
     Signal("together_30", neighbours.together(30.0), 0, "history"),
+    Signal("content", content.content, 30, "history"),
+    Signal("any_content", content.any_content, 0, "history"),
     Signal("rating", factors.rating, 0, "rating"),
     Signal("quality", factors.quality, 0, "rating"),
     Signal("generosity", factors.generosity),

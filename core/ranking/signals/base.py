@@ -31,7 +31,7 @@ class Scorer:
         return 0.0
 
     def shares(self, items: Codes) -> Floats | None:
-        """What each item of the history (a column) adds to each item (a row), on any scale."""
+        """What each item of the history (a column) adds to each item's (a row's) score."""
         return None
 
 

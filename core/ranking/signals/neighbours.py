@@ -18,7 +18,8 @@ class Spread(Column):
         super().__init__(values, 100 / np.sqrt(self._strengths @ self._strengths + 1))
 
     def shares(self, items: Codes) -> Floats:
-        return self._neighbours.shares(self._sources, self._strengths, items)
+        slopes = self.scale / np.hypot(1, self.scale * self.values[items, None])
+        return self._neighbours.shares(self._sources, self._strengths, items) * slopes
 
 
 def together(half_life: float) -> Callable[[Context], Scorer]:

@@ -1,0 +1,34 @@
+"""The `foldin` command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+
+import typer
+
+from core.errors import FoldinError
+from foldin.cli import demo, evaluate, export, importing, models, recommend, serve, train, tune
+
+cli = typer.Typer(
+    help="Recommendations that learn from a rating before the next request.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+cli.command()(demo.demo)
+cli.command("import")(importing.import_)
+cli.command()(train.train)
+cli.command()(serve.serve)
+cli.command()(recommend.recommend)
+cli.command()(evaluate.evaluate)
+cli.command()(tune.tune)
+cli.command()(models.models)
+cli.command()(models.rollback)
+cli.command()(models.activate)
+cli.command()(export.export)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="foldin")
+    except FoldinError as error:
+        sys.exit(f"foldin: {error}")

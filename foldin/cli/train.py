@@ -1,0 +1,105 @@
+"""`foldin train`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foldin.cli.models import JsonOption, StoreOption
+
+if TYPE_CHECKING:
+    from core.settings import Settings, TrainingSettings
+
+SolverOption = Annotated[str | None, typer.Option(help="SGD's inner step: auto, numpy or numba.")]
+Factors = Annotated[int | None, typer.Option(help="Of the rating head.")]
+Refine = Annotated[int | None, typer.Option(help="Bayesian sweeps after SGD; 0 keeps SGD's fit.")]
+Epochs = Annotated[int | None, typer.Option(help="The most that SGD may take.")]
+LearningRate = Annotated[float | None, typer.Option(help="Of SGD's first epoch.")]
+Regularization = Annotated[float | None, typer.Option(help="SGD's λ.")]
+PickingFactors = Annotated[int | None, typer.Option(help="Of the picking head.")]
+Confidence = Annotated[float | None, typer.Option(help="How much a pick outweighs no pick.")]
+MinCount = Annotated[int | None, typer.Option(help="Items with fewer picks count as new.")]
+Seed = Annotated[int | None, typer.Option(help="The same records and seed give the same model.")]
+
+
+def train(
+    every: Annotated[
+        str | None, typer.Option(help="Keep running, and retrain on new data: 15m, 6h, 1d.")
+    ] = None,
+    solver: SolverOption = None,
+    factors: Factors = None,
+    refine: Refine = None,
+    epochs: Epochs = None,
+    learning_rate: LearningRate = None,
+    regularization: Regularization = None,
+    picking_factors: PickingFactors = None,
+    confidence: Confidence = None,
+    min_count: MinCount = None,
+    seed: Seed = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit a model to the store's records, and publish it. The defaults suit any data."""
+    flags = dict(locals())
+    from core.settings import Settings, TrainingSettings
+
+    settings, training = Settings.load(store=store), TrainingSettings.from_flags(flags)
+    if every is None:
+        _train_once(settings, training, as_json)
+    else:
+        _keep_training(settings, training, every, as_json)
+
+
+def _train_once(
+    settings: "Settings", training: "TrainingSettings", as_json: bool, *, if_due: bool = False
+) -> None:
+    from core.store.opening import open_store
+    from core.store.registry import Registry
+    from trainer.training import is_due, train
+
+    with open_store(settings) as store:
+        if if_due and not is_due(store, settings, training):
+            return
+        version = train(store, settings, training)
+        active = Registry(store, settings).state().active
+    name, info = version.name, version.info
+    if as_json:
+        outcome = {"version": name, "serving": active, "held_back": version.held_back}
+        typer.echo(json.dumps(outcome | info))
+        return
+
+    typer.echo(
+        f"Trained {name} on {info['records']:,} records of {info['users']:,} users and "
+        f"{info['items']:,} items, in {info['seconds']:g} s."
+    )
+    metrics = info["metrics"]
+    if "ndcg" in metrics:
+        typer.echo(
+            "  lists    NDCG@10 {ndcg:.4f}; popularity gets {baseline_ndcg:.4f}".format(**metrics)
+        )
+    if "rmse" in metrics:
+        typer.echo(
+            "  ratings  RMSE {rmse:.4f}; biases alone get {baseline_rmse:.4f}".format(**metrics)
+        )
+    if version.held_back:
+        typer.echo(
+            f"It is held back: {version.held_back}. `foldin activate {name}` overrides that."
+        )
+    elif active == name:
+        typer.echo("It is now the active version.")
+    else:
+        typer.echo(f"{active} stays active, as chosen. `foldin activate latest` switches.")
+
+
+def _keep_training(
+    settings: "Settings", training: "TrainingSettings", period: str, as_json: bool
+) -> None:
+    from core.durations import parse_duration
+    from core.errors import DamagedModel, StoreUnavailable
+    from trainer.training import NothingToLearn, every
+
+    for _ in every(parse_duration(period)):
+        try:
+            _train_once(settings, training, as_json, if_due=True)
+        except (NothingToLearn, StoreUnavailable, DamagedModel) as error:
+            typer.echo(f"foldin: {error}. Trying again in {period}.", err=True)

@@ -1,0 +1,162 @@
+"""Trains on part of a store's records, and measures the code that serves on the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Literal, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from core.arrays import Array, Codes
+from core.errors import InvalidInput
+from core.model.model import Model
+from core.model.profile import unit
+from core.ranking.pipeline import rank
+from core.ranking.query import Query
+from core.records import NO_TIME
+from core.settings import Split, TrainingSettings
+from trainer.dataset import Dataset
+from trainer.evaluation.baselines import BiasOnly
+from trainer.evaluation.holdout import NONE_NEWEST, Holdout, ends_of_histories, newest_records
+from trainer.evaluation.metrics import Metrics, diversity, mean_by_user, ndcg, root_mean_square
+from trainer.evaluation.replay import Case, Replay
+from trainer.fit.model import fit_model
+from trainer.fit.rating.sgd import Epoch
+
+Group = Literal["all", "new", "light", "heavy"]
+HEAVY_FROM = 20
+"""Records of history. A light user has fewer, and a new one has none that training saw."""
+
+_SHARE = 0.2
+_MAX_NEWEST = _MAX_USERS = 5_000
+
+
+class Outcome(NamedTuple):
+    """Of one case."""
+
+    user: int
+    group: Group
+    history_length: int
+    wanted: Codes
+    """The unseen items that the user went on to like. With none, no list was asked for."""
+    lists: dict[str, Codes]
+    rating_errors: dict[str, Array]
+    """Both by system: foldin, and the baseline."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    split: Split
+    k: int
+    holdout: Holdout
+    model: Model
+    curve: list[Epoch]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    def summary(self) -> dict[Group, dict[str, Metrics]]:
+        """By group of users, then by system. A metric with no case to go on is left out."""
+        groups: dict[Group, list[Outcome]] = {"all": self.outcomes}
+        for group in ("new", "light", "heavy"):
+            groups[group] = [outcome for outcome in self.outcomes if outcome.group == group]
+        return {group: self.measure(outcomes) for group, outcomes in groups.items() if outcomes}
+
+    def measure(self, outcomes: list[Outcome]) -> dict[str, Metrics]:
+        listed = [outcome for outcome in outcomes if outcome.lists]
+        return {
+            "foldin": _rating_metrics(outcomes, "foldin") | self._list_metrics(listed, "foldin"),
+            "popularity": self._list_metrics(listed, "popularity"),
+            "bias_only": _rating_metrics(outcomes, "bias_only"),
+        }
+
+    def _list_metrics(self, outcomes: list[Outcome], system: str) -> Metrics:
+        if not outcomes:
+            return {}
+        users, rows = [each.user for each in outcomes], [self._scores(o, system) for o in outcomes]
+        means = {name: mean_by_user(users, [row[name] for row in rows])[0] for name in rows[0]}
+        shown = np.unique(np.concatenate([outcome.lists[system] for outcome in outcomes]))
+        coverage = len(shown) / int(self.holdout.dataset.catalogue.present().sum())
+        return {"users": len(set(users)), **means, "coverage": coverage}
+
+    def _scores(self, outcome: Outcome, system: str) -> Metrics:
+        items, wanted = outcome.lists[system], len(outcome.wanted)
+        hits = (items[:, None] == outcome.wanted).any(axis=1)
+        obvious = (items[:, None] == outcome.lists["popularity"]).any(axis=1)
+        return {
+            "precision": hits.sum() / self.k,
+            "recall": hits.sum() / wanted,
+            "hit_rate": float(hits.any()),
+            "ndcg": ndcg(hits, wanted, self.k),
+            "diversity": diversity(unit(self.model.picking.item_factors.take(items))),
+            "serendipity": (hits & ~obvious).sum() / self.k,
+        }
+
+
+def evaluate(
+    dataset: Dataset, settings: TrainingSettings, split: Split | None = None, k: int = 10
+) -> Evaluation:
+    """With no split named: by time, or per user where too few records have a time."""
+    split = split or ("time" if _is_timed(dataset) else "user")
+    holdout = split_records(dataset, split, settings.seed)
+    if len(holdout.past.records) == len(dataset.records):
+        raise InvalidInput(f"there are too few records to hold any out by {split}: import more")
+    model, curve, _ = fit_model(holdout.past, settings)
+    return Evaluation(split, k, holdout, model, curve, list(_outcomes(Replay(model, holdout), k)))
+
+
+def split_records(dataset: Dataset, split: Split, seed: int) -> Holdout:
+    count, random = len(dataset.records), np.random.default_rng(seed)
+    if split == "time":
+        if count and not _is_timed(dataset):
+            raise InvalidInput("most records have no timestamp: use --split user or --split random")
+        newest = newest_records(dataset, min(_MAX_NEWEST, int(count * _SHARE)))
+        return Holdout(dataset, newest, np.zeros(count, np.bool_))
+    users = random.permutation(len(dataset.user_ids))[:_MAX_USERS]
+    if split == "user":
+        return Holdout(dataset, NONE_NEWEST, ends_of_histories(dataset, users, _SHARE))
+    hidden = ends_of_histories(dataset, users, 1) & (random.random(count) < _SHARE)
+    return Holdout(dataset, NONE_NEWEST, hidden)
+
+
+def _is_timed(dataset: Dataset) -> bool:
+    return bool(2 * np.count_nonzero(dataset.records["time"] != NO_TIME) > len(dataset.records))
+
+
+def _outcomes(replay: Replay, k: int) -> Iterator[Outcome]:
+    holdout, head = replay.holdout, replay.model.rating
+    baseline, trained_on = (
+        head and BiasOnly(holdout.past, head.scale),
+        holdout.past.histories.lengths,
+    )
+
+    def outcome(case: Case) -> Outcome:
+        profile, length = replay.profile(case), len(case.user.history)
+        wanted, lists, errors = (
+            np.setdiff1d(replay.liked(case), profile.items[profile.seen]),
+            {},
+            {},
+        )
+        if len(wanted):
+            lists["foldin"] = rank(
+                replay.model, replay.live, Query("personalized", k, profile)
+            ).items
+            lists["popularity"] = rank(
+                replay.model, replay.live, Query("popular", k, profile)
+            ).items
+        if baseline:
+            errors["foldin"], errors["bias_only"] = replay.rating_errors(case, baseline)
+        group: Group = "heavy" if length >= HEAVY_FROM else "light"
+        return Outcome(
+            case.row, group if trained_on[case.row] else "new", length, wanted, lists, errors
+        )
+
+    cases = chain(replay.hidden(), replay.newest())
+    return map(outcome, tqdm(cases, "Measuring", leave=False, unit="list", disable=None))
+
+
+def _rating_metrics(outcomes: list[Outcome], system: str) -> Metrics:
+    errors = np.concatenate([[], *(each.rating_errors.get(system, []) for each in outcomes)])
+    if not len(errors):
+        return {}
+    mae = float(np.abs(errors).mean())
+    return {"ratings": len(errors), "rmse": root_mean_square(errors)[0], "mae": mae}

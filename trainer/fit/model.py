@@ -1,0 +1,26 @@
+"""Fits a whole model: the ranker in a rehearsal, then the heads on every record."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from core.model.model import Model
+from core.settings import TrainingSettings
+from trainer.dataset import Dataset
+from trainer.evaluation.metrics import Metrics
+from trainer.fit.content import describe_items
+from trainer.fit.heads import fit_heads
+from trainer.fit.rating.sgd import Epoch
+from trainer.fit.rehearsal import rehearse
+
+
+class Trained(NamedTuple):
+    model: Model
+    curve: list[Epoch]
+    metrics: Metrics
+
+
+def fit_model(dataset: Dataset, settings: TrainingSettings) -> Trained:
+    content = describe_items(dataset.catalogue)
+    ranker, metrics = rehearse(dataset, settings, content)
+    model, curve = fit_heads(dataset, settings, content)
+    return Trained(replace(model, ranker=ranker), curve, metrics)

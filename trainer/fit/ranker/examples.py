@@ -1,0 +1,60 @@
+"""An example is one list's candidates, their signals, and which of them the user then picked."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Mask
+from core.ranking.blend import Blend, distinct
+from core.ranking.eligibility import eligible_items
+from core.ranking.query import Query
+from core.ranking.signals.base import Context, largest
+from core.ranking.strategies import DEFAULT_RANKER
+from trainer.evaluation.metrics import ndcg
+from trainer.evaluation.replay import Case, Replay
+
+K = 10
+_OWN_ITEMS = 60
+
+
+class Example(NamedTuple):
+    user: int
+    signals: Floats
+    """A row for each candidate, and a column for each of the default ranker's signals."""
+    picked: Mask
+    seen: Mask
+    unseen_picks: int
+    """Also those that were not among the candidates."""
+    popular_ndcg: float
+    """What the most popular items would have scored."""
+
+
+def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | None:
+    liked = replay.liked(case)
+    if not len(liked):
+        return None
+    profile, live = replay.profile(case), replay.live
+    unseen = eligible_items(live.catalogue, Query("personalized", K, profile))
+    blend = Blend(DEFAULT_RANKER, Context(replay.model, live, profile))
+    candidates = blend.propose(unseen, K)
+    if with_repeats:
+        own = np.flatnonzero(profile.seen & (profile.affinity > 0))[::-1]
+        most_picked = own[np.argsort(-profile.picks[own].astype(int), kind="stable")]
+        again = profile.items[np.concatenate([most_picked[:_OWN_ITEMS], own[: _OWN_ITEMS // 3]])]
+        candidates = distinct(np.concatenate([candidates, again]))
+    if not len(candidates):
+        return None
+
+    wanted = np.zeros(len(unseen), np.bool_)
+    wanted[liked] = True
+    seen_picks = np.count_nonzero(wanted[profile.items[profile.seen]])
+    popular = largest(live.trending.picks, unseen, K)
+    popular = popular[np.argsort(-live.trending.picks[popular], kind="stable")]
+    return Example(
+        user=case.row,
+        signals=blend.measure(candidates).T.copy(),
+        picked=wanted[candidates],
+        seen=~unseen[candidates],
+        unseen_picks=(unseen_picks := len(liked) - seen_picks),
+        popular_ndcg=ndcg(wanted[popular], unseen_picks, K),
+    )

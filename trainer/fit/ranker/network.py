@@ -1,0 +1,102 @@
+"""Fits the ranker: softmax cross-entropy over each example's candidates, by Adam."""
+
+import numpy as np
+
+from core.arrays import Doubles, Floats
+from core.model.ranker import Ranker
+from core.ranking.strategies import DEFAULT_RANKER
+from trainer.fit.ranker.examples import K, Example
+
+MIN_EXAMPLES = 300
+_HIDDEN = 16
+_BATCH, _MAX_STEPS, _MAX_PASSES = 32, 1_200, 20
+_RATE = 0.01
+_DECAY = 0.003
+_USER_DAMPING = 0.75
+"""A user with n examples in a group weighs n^(1 − this): nearly the same as any other."""
+
+
+def fit_ranker(groups: list[tuple[float, list[Example]]], seed: int) -> Ranker | None:
+    """From groups of examples, each with its weight. None if they are too few to learn from."""
+    weighed = [
+        (example, weight)
+        for share, group in groups
+        for example, weight in zip(group, share * _weights(group), strict=True)
+        if example.picked.any()
+    ]
+    if len(weighed) < MIN_EXAMPLES:
+        return None
+    examples = [example for example, _ in weighed]
+    chances = np.array([weight for _, weight in weighed])
+    sample = np.vstack([example.signals[::3] for example in examples])
+    mean, spread = sample.mean(axis=0, dtype=float).astype(np.float32), sample.std(axis=0)
+    varies = np.ptp(sample, axis=0) > 0
+    scale = varies / np.maximum(spread, np.float32(0.05))
+
+    random = np.random.default_rng(seed)
+    network = _Network(len(mean), random)
+    steps = min(_MAX_STEPS, _MAX_PASSES * len(examples) // _BATCH)
+    for step, batch in enumerate(
+        random.choice(len(examples), (steps, _BATCH), p=chances / chances.sum())
+    ):
+        chosen = [examples[row] for row in batch]
+        signals = (np.concatenate([example.signals for example in chosen]) - mean) * scale
+        network.descend(signals, chosen, step + 1, _RATE * min(1, 2 * (1 - step / steps)))
+
+    # Undo the standardising. A signal that was silent keeps its default, for when it speaks.
+    linear = np.where(varies, network.linear * scale, DEFAULT_RANKER.linear)
+    hidden = network.hidden * scale[:, None]
+    ranker = Ranker(
+        DEFAULT_RANKER.signals, linear, hidden, network.bias - mean @ hidden, network.output, 0.0
+    )
+    totals = [np.logaddexp.reduce(ranker.logits(each.signals.T)) for each in examples[::10]]
+    return Ranker(**vars(ranker) | {"offset": -float(np.median(totals))})
+
+
+def _weights(group: list[Example]) -> Doubles:
+    """They sum to about 1. An example with more picks among its candidates has more to gain."""
+    if not group:
+        return np.zeros(0)
+    users = np.array([example.user for example in group])
+    weights = np.bincount(users)[users] ** -_USER_DAMPING
+    found = [example.picked.sum() / np.clip(example.unseen_picks, 1, K) for example in group]
+    return weights / weights.sum() * np.sqrt(found)  # type: ignore[no-any-return]
+
+
+class _Network:
+    """A `Ranker` in training, on standardised signals."""
+
+    def __init__(self, size: int, random: np.random.Generator) -> None:
+        self.linear = np.zeros(size, np.float32)
+        self.hidden = random.standard_normal((size, _HIDDEN), np.float32) * size**-0.5
+        self.bias, self.output = np.zeros((2, _HIDDEN), np.float32)
+        self._weights = self.linear, self.hidden, self.bias, self.output
+        self._moments = [np.zeros((2, *each.shape), np.float32) for each in self._weights]
+
+    def descend(self, signals: Floats, batch: list[Example], step: int, rate: float) -> None:
+        for weights, gradient, (first, second) in zip(
+            self._weights, self._gradients(signals, batch), self._moments, strict=True
+        ):
+            first += 0.1 * (gradient - first)
+            second += 0.01 * (gradient**2 - second)
+            weights -= rate * first / (1 - 0.9**step) / (np.sqrt(second / (1 - 0.99**step)) + 1e-8)
+
+    def _gradients(self, signals: Floats, batch: list[Example]) -> list[Floats]:
+        lengths = np.array([len(example.picked) for example in batch])
+        starts = np.cumsum(lengths) - lengths
+
+        def shares(values: Floats) -> Floats:
+            return values / np.repeat(np.add.reduceat(values, starts), lengths)
+
+        active = np.maximum(signals @ self.hidden + self.bias, 0)
+        logits = active @ self.output + signals @ self.linear
+        guessed = shares(np.exp(logits - np.repeat(np.maximum.reduceat(logits, starts), lengths)))
+        picked = shares(np.concatenate([example.picked for example in batch], dtype=np.float32))
+        error = (guessed - picked) / len(batch)
+        passed = (active > 0) * error[:, None]
+        return [
+            error @ signals,
+            signals.T @ passed * self.output + _DECAY * self.hidden,
+            np.ones_like(error) @ passed * self.output,
+            error @ active + _DECAY * self.output,
+        ]

@@ -1,0 +1,46 @@
+"""A sweep solves every row of one side with the other side held fixed."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from core.arrays import Array, Codes, Longs
+from core.kernel import kernel, on_all_cores
+from core.model.rows import Rows
+
+Solved = TypeVar("Solved")
+
+_ENTRIES_PER_PART = 20_000
+_ENTRIES_PER_ROW = 20  # a row costs about as much as this many entries
+
+
+def sweep(offsets: Longs, solve: Callable[[slice], Solved]) -> list[Solved]:
+    """Call `solve` on runs of rows, on all cores. The runs do not depend on the machine."""
+    work = offsets + _ENTRIES_PER_ROW * np.arange(len(offsets))
+    marks = np.arange(0, work[-1], max(_ENTRIES_PER_PART, work[-1] // 200))
+    bounds = np.unique(np.append(np.searchsorted(work, marks), len(offsets) - 1)).tolist()
+    return on_all_cores(solve, [slice(start, end) for start, end in pairwise(bounds)])
+
+
+def entries_of(offsets: Longs, rows: slice) -> tuple[Longs, slice]:
+    """The offsets of a run of rows, counted from its start, and where its entries lie."""
+    part = offsets[rows.start : rows.stop + 1]
+    return part - part[0], slice(int(part[0]), int(part[-1]))
+
+
+def by_item(items: Codes, size: int, order: Array | None = None) -> Rows:
+    """For each item, the places of its entries: in their own order, or in the given one."""
+    rows = Rows.from_lengths(np.bincount(items, minlength=size), np.empty(len(items), np.int32))
+    _place(
+        items, np.arange(len(items)) if order is None else order, rows.offsets.copy(), rows.entries
+    )
+    return rows
+
+
+@kernel
+def _place(items: Codes, order: Longs, next_free: Longs, out: Codes) -> None:
+    for entry in order:
+        out[next_free[items[entry]]] = entry
+        next_free[items[entry]] += 1
