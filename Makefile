@@ -2,7 +2,7 @@
 # interpreter, and ARGS goes to the command: `make demo ARGS="--port 9000"`.
 PYTHON ?= python3
 
-.PHONY: demo test lint bench up down constraints
+.PHONY: demo test soak lint bench up down constraints
 
 define new_venv
 @$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
@@ -16,6 +16,9 @@ demo: .venv/installed
 
 test: .venv/installed
 	.venv/bin/pytest $(ARGS)
+
+soak: .venv/installed
+	.venv/bin/pytest -m soak $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check .
