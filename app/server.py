@@ -1,14 +1,17 @@
 """Starts the service: checks the settings, takes the port, and runs the workers."""
 
 import os
+import signal
 import socket
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
+from app import logs
+from app.connection import Connection
 from app.loopback import is_loopback
 from core.errors import InvalidInput
 from core.settings import Settings
@@ -25,18 +28,25 @@ def serve(settings: Settings) -> None:
             "set FOLDIN_API_KEY, or serve on 127.0.0.1"
         )
     os.environ.update(_ONE_THREAD)  # more would only slow a single query down
-    with _bind(settings.host, settings.port) as listener, suppress(KeyboardInterrupt):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again when done
+    with (
+        _bind(settings.host, settings.port) as listener,
+        _metrics_folder() as metrics_folder,
+        suppress(KeyboardInterrupt),
+    ):
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         open_store(settings).close()  # a refused store is reported once, not by every worker
         start = partial(_start_worker, settings)
         config = uvicorn.Config(
             start,
             factory=True,
             workers=settings.workers,
+            http=Connection,
             ws="none",
             proxy_headers=False,
             server_header=False,
-            access_log=settings.access_log,
-            log_config=_LOGGING,
+            access_log=False,
+            log_config=logs.configuration(),
             timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
             timeout_graceful_shutdown=20,
             timeout_worker_healthcheck=60,
@@ -45,6 +55,12 @@ def serve(settings: Settings) -> None:
             uvicorn.Server(config).run([listener])
         else:
             Multiprocess(config, sockets=[listener]).run()
+
+
+def _metrics_folder() -> TemporaryDirectory[str]:
+    """In memory where possible: a write to a mapped file on a full disk would kill the worker."""
+    in_memory = "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK)
+    return TemporaryDirectory(prefix="foldin-metrics-", dir="/dev/shm" if in_memory else None)
 
 
 def _start_worker(settings: Settings) -> object:
@@ -69,13 +85,3 @@ def _bind(host: str, port: int) -> socket.socket:
             "--host and --port choose another address"
         ) from None
     return listener
-
-
-_LOGGING: dict[str, Any] = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s [%(process)d] %(levelname)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"foldin": {"level": "INFO"}, "uvicorn.access": {"level": "INFO"}},
-}

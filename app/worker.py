@@ -1,17 +1,17 @@
 """What runs in each worker process."""
 
 import gc
-import logging
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from app.api.application import create_app
+from app.logs import logger
 from app.serving.service import Service
 from core.errors import FoldinError
 from core.settings import Settings
@@ -21,7 +21,7 @@ _SWITCH_INTERVAL = 0.0005
 """How long a background thread can keep a request from the interpreter. Python's own is 5 ms."""
 
 
-def start_worker(settings: Settings) -> FastAPI:
+def start_worker(settings: Settings) -> ASGIApp:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     threadpool_limits(1)
     try:
@@ -33,7 +33,7 @@ def start_worker(settings: Settings) -> FastAPI:
     gc.collect()
     gc.freeze()  # what has been loaded so far stays, so collections need not walk it
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    logging.getLogger("foldin").info("ready on http://%s:%d (see /docs)", host, settings.port)
+    logger.info("ready on http://%s:%d (see /docs)", host, settings.port)
     return app
 
 

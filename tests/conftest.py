@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -11,51 +9,9 @@ import redis
 
 from core.settings import Settings, TrainingSettings
 from core.store.opening import open_store
-from tests.service_process import ServiceProcess, free_port
+from tests.redis_server import RedisServer
+from tests.service_process import ServiceProcess
 from trainer.sample import write_sample
-
-SAFE_REDIS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
-
-
-class RedisServer:
-    def __init__(self, folder, options):
-        if not shutil.which("redis-server"):
-            hint = "needs redis-server: `apt install redis-server` or `brew install redis`"
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(hint)
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
-        self.folder = folder
-        self.client = redis.Redis.from_url(self.url, protocol=2)
-        options = {"bind": "127.0.0.1", "port": self.port, "save": '""', **SAFE_REDIS, **options}
-        (folder / "redis.conf").write_text("".join(f"{k} {v}\n" for k, v in options.items()))
-
-    def start(self):
-        command = ["redis-server", self.folder / "redis.conf", "--logfile", "redis.log"]
-        self.process = subprocess.Popen(command, cwd=self.folder)
-        while not self._answers():
-            assert self.process.poll() is None, (self.folder / "redis.log").read_text()
-            time.sleep(0.01)
-
-    def kill(self):
-        """As `kill -9`. `start` brings it back on the same port and files."""
-        self.client.close()
-        self.process.kill()
-        self.process.wait()
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        self.kill()
-
-    def _answers(self):
-        try:
-            return self.client.ping()
-        except redis.AuthenticationError:
-            return True
-        except redis.ConnectionError:
-            return False
 
 
 @pytest.fixture(scope="session", autouse=True)

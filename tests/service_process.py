@@ -7,10 +7,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 FOLDIN = Path(sys.executable).with_name("foldin")
 
@@ -37,6 +38,25 @@ def environment_of(**settings):
     }
 
 
+@contextmanager
+def frozen(*pids):
+    """The processes hang meanwhile."""
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
+def _is_running(pid):
+    with suppress(ProcessLookupError):
+        os.kill(pid, 0)
+        return True
+    return False
+
+
 class ServiceProcess:
     """`url` is its address, `http` a client that sends its key, and `log` all that it printed."""
 
@@ -56,12 +76,39 @@ class ServiceProcess:
     def log(self):
         return self._log.read_text()
 
+    def log_lines(self):
+        return [json.loads(line) for line in self.log.splitlines() if line.startswith("{")]
+
+    def worker_pids(self):
+        ready = [line["pid"] for line in self.log_lines() if line["message"].startswith("ready on")]
+        return [pid for pid in ready if _is_running(pid)]
+
+    def client_of(self, worker_pid):
+        """Its one connection goes to this worker, since the others sleep while it is made."""
+        client = self.client(limits=httpx.Limits(max_connections=1, keepalive_expiry=None))
+        with frozen(*(pid for pid in self.worker_pids() if pid != worker_pid)):
+            client.get("/healthz")
+        return client
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
+
+    def port_is_free(self):
+        with suppress(OSError), socket.create_server(("127.0.0.1", self.settings["port"])):
+            return True
+        return False
+
     def start(self):
         """Returns once every worker answers. After a `kill`, it starts again on the same port."""
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [FOLDIN, "serve"],
-                env=environment_of(**self.settings),
+                env=environment_of(**self.settings) | {"TMPDIR": str(self._log.parent)},
                 cwd=self._log.parent,
                 stdout=log,
                 stderr=log,

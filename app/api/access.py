@@ -1,11 +1,15 @@
 """Who is calling: the operator, with the key, or one user's browser, with a token."""
 
 import hmac
+import math
+import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from app.serving.tokens import PREFIX, Tokens
 from core.settings import Settings
@@ -35,19 +39,47 @@ class Credentials:
     def __init__(self, settings: Settings, tokens: Tokens) -> None:
         self._keys = settings.api_keys
         self._tokens = tokens
+        self._allowance = _Allowance(settings.token_requests_per_minute)
 
-    def identify(self, authorization: bytes) -> Identity:
+    def admit(self, scope: Scope, *, accept_tokens: bool) -> Identity:
+        caller = self._identify(dict(scope["headers"]).get(b"authorization", b""))
+        if not (caller.is_operator or accept_tokens):
+            raise HTTPException(403, "this route needs the API key, not a user's token")
+        return caller
+
+    def _identify(self, authorization: bytes) -> Identity:
         scheme, _, credential = authorization.partition(b" ")
         if scheme.lower() == b"bearer":
             if any(hmac.compare_digest(credential, key) for key in self._keys):
                 return OPERATOR
             if credential.startswith(PREFIX):
                 if user_id := self._tokens.holder(credential):
+                    self._allowance.spend(user_id)
                     return Identity(user_id)
                 raise _unauthorized("the token has expired, or is not valid")
         if self._keys:
             raise _unauthorized("send the API key or a user's token as 'Authorization: Bearer …'")
         return OPERATOR
+
+
+class _Allowance:
+    """Counts by user and not by token, so that a new token buys no more requests."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._spent: Counter[str] = Counter()
+        self._renews_at = 0.0
+
+    def spend(self, user_id: str) -> None:
+        moment = time.monotonic()
+        if moment >= self._renews_at:
+            self._spent.clear()
+            self._renews_at = moment + 60
+        self._spent[user_id] += 1
+        if self._spent[user_id] > self._per_minute:
+            detail = f"a user's tokens cannot make more than {self._per_minute:,} requests a minute"
+            wait = math.ceil(self._renews_at - moment)
+            raise HTTPException(429, detail, {"Retry-After": str(wait)})
 
 
 def _unauthorized(detail: str) -> HTTPException:

@@ -1,4 +1,4 @@
-"""The FastAPI application of one worker."""
+"""The HTTP application of one worker."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,9 +9,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from app.api.access import Credentials
-from app.api.middleware import NoForeignPages, RawPaths
+from app.api.dispatch import Dispatcher
+from app.api.foreign_pages import NoForeignPages
+from app.api.observer import Observer
 from app.api.problems import explain
 from app.api.routes import feedback, health, items, lists, models, users
 from app.schemas.replies import Problem
@@ -22,42 +25,45 @@ _SUBJECTS = (lists, feedback, items, users, models, health)
 """Routes are tried in this order, so the busiest come first."""
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service) -> ASGIApp:
+    settings = service.settings
+    app: ASGIApp = Dispatcher(_create_api(service))
+    if settings.cors_origins:
+        app = CORSMiddleware(
+            app,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
+            allow_headers=["Authorization", "X-Request-Id"],
+            expose_headers=["Retry-After", "X-Request-Id"],
+        )
+    if not settings.api_key:
+        app = NoForeignPages(app, settings.cors_origins)
+    return Observer(app, log_every_request=settings.access_log)
+
+
+def _create_api(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with service.running():
             yield
 
-    app = FastAPIOffline(  # /docs then loads no script from anywhere else
+    api = FastAPIOffline(  # /docs then loads no script from anywhere else
         title="foldin",
         summary="A recommendation service that learns from a rating before the next request.",
         version=version("foldin"),
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys((HTTPException, FoldinError, Exception), explain),
+        exception_handlers=dict.fromkeys((HTTPException, FoldinError), explain),
     )
-    app.router.routes[:0] = [route for subject in _SUBJECTS for route in subject.router.routes]
-    _document_problems(app)
-
-    settings = service.settings
-    app.state.service = service
-    app.state.credentials = Credentials(settings, service.tokens)
-    app.add_middleware(RawPaths)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
-            allow_headers=["Authorization"],
-            expose_headers=["Retry-After"],
-        )
-    if not settings.api_key:
-        app.add_middleware(NoForeignPages, allowed_origins=settings.cors_origins)
-    return app
+    api.router.routes[:0] = [route for subject in _SUBJECTS for route in subject.router.routes]
+    api.state.service = service
+    api.state.credentials = Credentials(service.settings, service.tokens)
+    _document_problems(api)  # last, since FastAPI writes the document anew when a route is added
+    return api
 
 
-def _document_problems(app: FastAPI) -> None:
+def _document_problems(api: FastAPI) -> None:
     """FastAPI would list a `model` under application/json, which problems are not."""
     problem = TypeAdapter(Problem).json_schema(ref_template="#/components/schemas/{model}")
-    app.openapi()["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+    api.openapi()["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}

@@ -7,11 +7,13 @@ import msgspec
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
+from app import metrics
 from app.schemas.fields import InvalidFields
 from app.schemas.replies import Problem
 from core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavailable
 
 MEDIA_TYPE = "application/problem+json"
+RETRY_SOON = {"Retry-After": "1"}
 
 
 def problem(
@@ -27,10 +29,10 @@ def problem(
     return Response(msgspec.json.encode(document), status, headers, MEDIA_TYPE)
 
 
-async def explain(_: Request, error: Exception) -> Response:
+async def explain(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
-            return problem(error.status_code, error.detail, error.headers)
+            status, detail, headers = error.status_code, error.detail, error.headers
         case InvalidFields():
             return problem(422, str(error), faults=error.faults)
         case InvalidInput():
@@ -40,5 +42,10 @@ async def explain(_: Request, error: Exception) -> Response:
         case DamagedModel():
             return problem(409, str(error))
         case StoreUnavailable():
-            return problem(503, str(error), {"Retry-After": "1"})
-    return problem(500, "this is a bug in foldin; the service's log has the details")
+            metrics.STORE_ERRORS.labels("request").inc()
+            status, detail, headers = 503, str(error), RETRY_SOON
+        case _:
+            raise error
+    if status >= 500:
+        request.scope["failure"] = detail  # for the log
+    return problem(status, detail, headers)

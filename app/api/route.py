@@ -11,12 +11,13 @@ fills them itself, by name:
     others    ids in the path
 """
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
 import msgspec
-from fastapi import APIRouter, Request, Response, Security
+from fastapi import APIRouter, Path, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import TypeAdapter
@@ -24,7 +25,7 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.api.problems import MEDIA_TYPE
+from app.api.problems import MEDIA_TYPE, RETRY_SOON
 from app.schemas.fields import Closed, InvalidFields, validated
 from app.serving.service import Service
 from core.errors import InvalidInput
@@ -32,11 +33,21 @@ from core.records import parse_id
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_TOKEN_BODY_BYTES = 2**20
+MAX_BODY_SECONDS = 30
+"""Or senders that never finish would take up all of `max_requests`."""
 
-_BEARER = HTTPBearer(description="The API key, or a user's token. Not needed if no key is set.")
+BEARER = HTTPBearer(
+    description="The API key, or a user's token. Not needed if no key is set.", auto_error=False
+)
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "The request is refused.", "content": _PROBLEM},
+    503: {"description": "The store is down, or the service overloaded.", "content": _PROBLEM},
+}
 
-Served = Annotated[Service, Security(_BEARER)]
+Served = Annotated[Service, Security(BEARER)]
+UserId = Annotated[str, Path(description="Percent-encoded.", examples=["ada"])]
+ItemId = Annotated[str, Path(description="Percent-encoded.", examples=["318"])]
 
 
 def router_for(subject: str) -> APIRouter:
@@ -45,10 +56,7 @@ def router_for(subject: str) -> APIRouter:
         tags=[subject],
         route_class=Route,
         generate_unique_id_function=lambda route: route.name,
-        responses={
-            "4XX": {"description": "The request is refused.", "content": _PROBLEM},
-            503: {"description": "The store did not answer. Repeat it.", "content": _PROBLEM},
-        },
+        responses=PROBLEMS,
     )
 
 
@@ -61,9 +69,9 @@ class Route(APIRoute):
 
         async def handle(request: Request) -> Response:
             scope, state = request.scope, request.app.state
-            caller = state.credentials.identify(dict(scope["headers"]).get(b"authorization", b""))
-            if not caller.is_operator and "caller" not in parameters:
-                raise HTTPException(403, "this route needs the API key, not a user's token")
+            if scope["state"]["requests_ahead"] >= state.service.settings.max_requests:
+                raise HTTPException(503, "the service is overloaded", RETRY_SOON)
+            caller = state.credentials.admit(scope, accept_tokens="caller" in parameters)
             arguments: dict[str, Any] = {
                 name: _path_id(name, text) for name, text in scope["path_params"].items()
             }
@@ -81,7 +89,7 @@ class Route(APIRoute):
                     await _json_body(request, limit),
                     "body",
                     strict=True,
-                    context=service.settings.types,
+                    context=service.settings,
                 )
             reply = await self.endpoint(**arguments)
             if reply is None:
@@ -123,11 +131,14 @@ def _options_reader(model: type[Closed]) -> Callable[[bytes], Closed]:
 async def _json_body(request: Request, limit: int) -> object:
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
+        async with asyncio.timeout(MAX_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
         return from_json(body) if body else None
+    except TimeoutError:
+        raise HTTPException(408, f"body: must arrive within {MAX_BODY_SECONDS} seconds") from None
     except ClientDisconnect:
         raise HTTPException(400, "body: the connection closed before its end") from None
     except ValueError as error:

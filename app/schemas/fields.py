@@ -18,8 +18,8 @@ from pydantic import (
 
 from core.attributes import check_attributes
 from core.errors import InvalidInput
-from core.event_types import EventTypes
 from core.records import MAX_MAGNITUDE, parse_id, parse_record_time, parse_time
+from core.settings import Settings
 
 MAX_BATCH = 1_000
 MAX_K = 1_000
@@ -46,14 +46,22 @@ def example(*values: Any) -> ConfigDict:
 
 
 def _known_type(name: str, info: ValidationInfo) -> str:
-    assert isinstance(info.context, EventTypes)
-    return info.context.check(name)
+    assert isinstance(info.context, Settings)
+    return info.context.types.check(name)
+
+
+def _on_the_scale(rating: float, info: ValidationInfo) -> float:
+    assert isinstance(info.context, Settings)
+    if (scale := info.context.rating_scale) and not scale[0] <= rating <= scale[1]:
+        raise InvalidInput(f"must lie on the scale from {scale[0]:g} to {scale[1]:g}")
+    return rating
 
 
 Id = Annotated[str, PlainValidator(parse_id), WithJsonSchema({"type": ["string", "integer"]})]
 Time = Annotated[int, PlainValidator(parse_time), _TIME_SCHEMA]
 RecordTime = Annotated[int, PlainValidator(parse_record_time), _TIME_SCHEMA]
 Number = Annotated[float, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
+RatingValue = Annotated[Number, AfterValidator(_on_the_scale)]
 TypeName = Annotated[str, AfterValidator(_known_type)]
 AttributeChanges = Annotated[dict[str, Any], AfterValidator(check_attributes)]
 

@@ -20,7 +20,7 @@ from app.schemas.fields import (
     AttributeChanges,
     Closed,
     Id,
-    Number,
+    RatingValue,
     Time,
     TypeName,
     example,
@@ -102,7 +102,7 @@ class SimilarOptions(GeneralOptions):
 
 class HistoryEntry(Closed):
     item_id: Id
-    rating: Number | None = None
+    rating: RatingValue | None = None
     type: TypeName | None = Field(default=None, description="With neither, it is a click.")
 
     @model_validator(mode="after")
@@ -133,7 +133,7 @@ class ListRequest(PersonalOptions):
 
 
 class Pair(Closed):
-    model_config = example({"user_id": "1", "item_id": "318"})
+    model_config = example({"user_id": "ada", "item_id": "318"})
 
     user_id: Id
     item_id: Id

@@ -1,14 +1,18 @@
 """The replies. At run time they are plain dicts, which cost nothing to validate or convert."""
 
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import with_config
+from pydantic import Field, with_config
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from app.schemas.fields import example
 from core.attributes import Attributes
 from core.click_through import ClickThrough
 from core.ranking.query import Strategy
+
+_NOON = "2026-01-01T12:00:00Z"
+_ITEM = {"item_id": "up", "title": "Up", "genres": ["Animation", "Comedy"]}
+_CLICK_THROUGH = {"lists": 1000, "picks": 80, "rate": 0.08, "low": 0.064, "high": 0.1}
 
 
 class Reason(TypedDict):
@@ -53,6 +57,7 @@ class Prediction(TypedDict):
     rating: float | None
 
 
+@with_config(example({"predictions": [{"user_id": "ada", "item_id": "318", "rating": 4.4}]}))
 class Predictions(TypedDict):
     predictions: list[Prediction]
     degraded: NotRequired[bool]
@@ -63,6 +68,7 @@ class Neighbour(TypedDict):
     score: float
 
 
+@with_config(example({"model": "v7", "users": [{"user_id": "grace", "score": 0.82}]}))
 class UserList(TypedDict):
     model: str | None
     users: list[Neighbour]
@@ -82,6 +88,9 @@ class StoredEvent(TypedDict):
     event_id: str | None
 
 
+@with_config(
+    example({"ratings": [{"item_id": "318", "rating": 5, "timestamp": _NOON}], "events": []})
+)
 class UserHistory(TypedDict):
     """Oldest first."""
 
@@ -91,18 +100,23 @@ class UserHistory(TypedDict):
 
 Document = dict[str, Any]
 """An item's or a user's id, beside its attributes."""
+ItemDocument = Annotated[Document, Field(examples=[_ITEM])]
+UserDocument = Annotated[Document, Field(examples=[{"user_id": "ada", "region": "north"}])]
 
 
+@with_config(example({"items": [_ITEM]}))
 class FoundItems(TypedDict):
     items: list[Document]
 
 
+@with_config(example({"accepted": 1}))
 class Accepted(TypedDict):
     """All the records are stored, durably. A repeat of a stored one counts as accepted."""
 
     accepted: int
 
 
+@with_config(example({"token": "user.616461.1767269700.5f1c…", "expires_at": _NOON}))
 class Token(TypedDict):
     token: str
     expires_at: str
@@ -120,6 +134,26 @@ class ModelVersion(TypedDict):
     anonymous_click_through: ClickThrough
 
 
+@with_config(
+    example(
+        {
+            "active": "v7",
+            "canary": None,
+            "pinned": False,
+            "versions": [
+                {
+                    "version": "v7",
+                    "created_at": _NOON,
+                    "share": 1,
+                    "held_back": None,
+                    "info": {"metrics": {"rmse": 0.85, "baseline_rmse": 0.87}},
+                    "click_through": _CLICK_THROUGH,
+                    "anonymous_click_through": _CLICK_THROUGH,
+                }
+            ],
+        }
+    )
+)
 class Models(TypedDict):
     """Newest first. While `pinned`, a newly trained version does not replace the active one."""
 
@@ -129,10 +163,12 @@ class Models(TypedDict):
     versions: list[ModelVersion]
 
 
+@with_config(example({"status": "alive"}))
 class Health(TypedDict):
     status: Literal["alive"]
 
 
+@with_config(example({"status": "ready", "model": "v7"}))
 class Readiness(TypedDict):
     status: Literal["ready"]
     model: str | None
@@ -143,6 +179,17 @@ class Fault(TypedDict):
     message: str
 
 
+@with_config(
+    example(
+        {
+            "type": "about:blank",
+            "title": "Unprocessable Entity",
+            "status": 422,
+            "detail": "rating: Field required",
+            "errors": [{"field": "rating", "message": "Field required"}],
+        }
+    )
+)
 class Problem(TypedDict):
     """RFC 9457."""
 

@@ -5,7 +5,16 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.schemas.fields import Closed, Id, InvalidFields, Number, RecordTime, TypeName, example
+from app.schemas.fields import (
+    Closed,
+    Id,
+    InvalidFields,
+    Number,
+    RatingValue,
+    RecordTime,
+    TypeName,
+    example,
+)
 from core.attributes import Changes, check_attributes
 from core.event_types import DEFAULT_TYPE
 from core.history import Record
@@ -25,7 +34,7 @@ class _Feedback(Closed):
 class Rating(_Feedback):
     model_config = example({"user_id": "ada", "item_id": "318", "rating": 5})
 
-    rating: Number
+    rating: RatingValue
 
     def record(self, item: int, time: int) -> Record:
         return Record(item, None, self.rating, time)

@@ -1,14 +1,13 @@
 """Jobs that repeat, each on a thread of its own, so that a slow one holds up no other."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from core.errors import FoldinError
-
-logger = logging.getLogger("foldin")
+from app import metrics
+from app.logs import logger
+from core.errors import FoldinError, StoreUnavailable
 
 _WAIT_AT_EXIT = 5.0
 
@@ -39,6 +38,8 @@ def _repeat(job: Callable[[], None], pause: float, stop: threading.Event) -> Non
         try:
             job()
         except Exception as error:
+            if isinstance(error, StoreUnavailable):
+                metrics.STORE_ERRORS.labels("background").inc()
             if not is_failing:
                 is_bug = not isinstance(error, FoldinError)
                 logger.error("%s is failing: %s", job.__qualname__, error, exc_info=is_bug)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
 from core.event_types import EventTypes
@@ -16,9 +17,12 @@ _OVERLAP = 2 * SECOND
 
 
 class Deployment:
-    def __init__(self, model: Model, store: Store, types: EventTypes, budget: int) -> None:
+    def __init__(
+        self, model: Model, published_at: int | None, store: Store, types: EventTypes, budget: int
+    ) -> None:
         self.model = model
         """Replaced, within the same version, as new items are placed."""
+        self.published_at = published_at
         self.hot = HotUsers(model.picking.size, budget)
         self.nobody = HeldUser.unknown()
         self._store = store
@@ -27,10 +31,15 @@ class Deployment:
         self._scan: Iterator[bool] | None = None
         self._scan_lock = threading.Lock()
 
-    def make_hot(self, held: HeldUser) -> None:
+    def make_hot(self, held: HeldUser) -> Literal["hot", "cold", "unknown"]:
+        """Returns what the user was until now."""
+        if held.stored.revision == ABSENT:
+            return "unknown"
         moment = now()
-        if not self.hot.touch(held, moment) and held.stored.revision != ABSENT:
-            self.hot.put(held, held.profile(self.model, self._types).taste, moment)
+        if self.hot.touch(held, moment):
+            return "hot"
+        self.hot.put(held, held.profile(self.model, self._types).taste, moment)
+        return "cold"
 
     def warm(self, seconds: float, *, catch_up: bool = False) -> None:
         """Go on loading the recently written users from the store, for about this long.

@@ -1,22 +1,21 @@
 """Which model serves whom. Models are loaded and warmed aside, then one reference moves."""
 
 import hashlib
-import logging
 import threading
 import time
 from itertools import takewhile
 from typing import NamedTuple
 
+from app import metrics
+from app.logs import logger
 from app.serving.deployment import Deployment
 from core.errors import DamagedModel, NotFound
 from core.model.fresh import with_fresh_items
 from core.model.model import NO_MODEL, Model
-from core.ranking.pipeline import warm_up
+from core.ranking.warm_up import warm_up
 from core.settings import Settings
 from core.store.mirror import Mirror
 from core.store.registry import ModelState, Registry
-
-logger = logging.getLogger("foldin")
 
 _WARM_BEFORE_SWAP = 0.5
 _RETRY_DAMAGED_AFTER = 60
@@ -50,7 +49,7 @@ class Deployments:
         self._warm = warm
         self._refused_until: dict[str, float] = {}
         self._lock = threading.RLock()
-        self.split = Split(self._deploy(NO_MODEL))
+        self.split = Split(self._deploy(NO_MODEL, published_at=None))
         self._swap(Split(self._first_sound(self.registry.state()) or self.split.main))
         self.follow()
 
@@ -89,21 +88,23 @@ class Deployments:
             if deployment.model.version == version:
                 return deployment
         try:
-            return self._deploy(self._load(version))
+            return self._deploy(*self._load(version))
         except (DamagedModel, NotFound) as error:
+            metrics.REFUSED_MODELS.inc()
             logger.error("not serving %s: %s", version, error)
             self._refused_until[version] = time.monotonic() + _RETRY_DAMAGED_AFTER
             return None
 
-    def _load(self, version: str) -> Model:
-        return Model.from_arrays(version, self.registry.load(version)[1])
+    def _load(self, version: str) -> tuple[Model, int]:
+        published, arrays = self.registry.load(version)
+        return Model.from_arrays(version, arrays), published.created_at
 
-    def _deploy(self, model: Model) -> Deployment:
+    def _deploy(self, model: Model, published_at: int | None) -> Deployment:
         self._mirror.sync()  # the model may know items that this worker has not heard of
         model = with_fresh_items(model, self._mirror.live)
         if self._warm:
-            warm_up(model, self._mirror.live, self._types)
-        return Deployment(model, self._mirror.store, self._types, self._budget)
+            warm_up(model, self._types)
+        return Deployment(model, published_at, self._mirror.store, self._types, self._budget)
 
     def _swap(self, split: Split) -> None:
         for deployment in split.serving:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from app import metrics
 from app.serving.deployment import Deployment
 from app.serving.hot_users import HeldUser
 from app.serving.waiting import Batcher
@@ -35,6 +36,7 @@ class Reader:
                     return Reading(users, degraded=False)
             return Reading(await self._batcher.submit(wanted), degraded=False)
         except StoreUnavailable:
+            metrics.STORE_ERRORS.labels("list").inc()
             return Reading(_as_held(wanted), degraded=True)
 
     def _read_together(self, requests: list[Wanted]) -> list[list[HeldUser]]:

@@ -3,9 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
+from app import metrics
 from app.schemas.options import ListOptions, ListRequest, Pair
 from app.schemas.replies import ItemList, Prediction, Predictions
 from app.serving.attribution import Attribution
@@ -18,6 +20,8 @@ from core.ranking.query import Strategy
 from core.records import NO_TIME
 
 MAX_BATCH_ITEMS = 100_000
+
+_lists_counter = cache(metrics.LISTS.labels)
 
 
 class Recommender:
@@ -42,7 +46,7 @@ class Recommender:
         request_id = self._attribution.request_id(model.version, user_id)
         reply = self._lists.make(model, held, options, request_id, strategy, like)
         self._attribution.count_list(model.version, user_id)
-        deployment.make_hot(held)
+        _lists_counter(reply["strategy"], deployment.make_hot(held)).inc()
         if degraded:
             reply["degraded"] = True
         return reply

@@ -1,9 +1,11 @@
 """One worker's parts, put together, and the work that it does between requests."""
 
+import math
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from app import metrics
 from app.serving.attribution import Attribution
 from app.serving.background import repeating
 from app.serving.deletions import Deletions
@@ -21,7 +23,7 @@ from app.serving.writer import Writer
 from core.errors import StoreUnavailable
 from core.live.catalogue import Catalogue
 from core.live.live import Live
-from core.records import now
+from core.records import SECOND, now
 from core.settings import Settings
 from core.store.base import Store
 from core.store.ledger import Ledger
@@ -64,8 +66,10 @@ class Service:
             self.deployments.place_fresh_items: 1,
             self._deletions.follow: 1,
             self._attribution.save: 1,
+            self._set_gauges: 0.5,
             self._expire_users: 600,
         }
+        self._set_gauges()
         with repeating(pauses):
             yield
         with suppress(StoreUnavailable):
@@ -77,6 +81,14 @@ class Service:
 
     def _warm_users(self) -> None:
         self.deployments.split.main.warm(_WARM_SECONDS)
+
+    def _set_gauges(self) -> None:
+        split = self.deployments.split
+        published_at = split.main.published_at
+        metrics.WORKERS.set(1)
+        metrics.HOT_USERS.set(sum(len(each.hot) for each in split.serving))
+        metrics.HOT_BYTES.set(sum(each.hot.nbytes for each in split.serving))
+        metrics.MODEL_AGE.set((now() - published_at) / SECOND if published_at else math.nan)
 
     def _expire_users(self) -> None:
         for deployment in self.deployments.split.serving:

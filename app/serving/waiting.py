@@ -3,8 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
 
 from core.errors import StoreUnavailable
 
@@ -15,7 +15,6 @@ DEADLINE = 10.0
 """In seconds, for everything but a list, which has a shorter one."""
 
 _JOBS_PER_ROUND = 256
-_MAX_WAITING = 10_000
 _TOO_LATE = "the store did not answer in time"
 
 
@@ -47,8 +46,6 @@ class Batcher(Generic[Job, Result]):
     def submit(self, job: Job) -> asyncio.Future[Result]:
         if self._overdue:
             raise StoreUnavailable(_TOO_LATE)
-        if len(self._waiting) >= _MAX_WAITING:
-            raise StoreUnavailable("too many requests are waiting for the store")
         outcome: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((job, outcome))
         self._rounds = self._rounds or asyncio.create_task(self._run_rounds())
@@ -59,9 +56,10 @@ class Batcher(Generic[Job, Result]):
         while self._waiting:
             size = min(len(self._waiting), _JOBS_PER_ROUND)
             jobs, outcomes = zip(*(self._waiting.popleft() for _ in range(size)), strict=True)
-            alarm = loop.call_later(self._deadline, self._give_up, outcomes)
+            round_ = self._thread.submit(self._work, list(jobs))
+            alarm = loop.call_later(self._deadline, self._give_up, round_, outcomes)
             try:
-                results = await loop.run_in_executor(self._thread, self._work, list(jobs))
+                results = await asyncio.wrap_future(round_)
             except Exception as error:
                 results = [error] * size
             alarm.cancel()
@@ -70,7 +68,9 @@ class Batcher(Generic[Job, Result]):
                 _settle(outcome, result)
         self._rounds = None
 
-    def _give_up(self, running: Sequence[asyncio.Future[Result]]) -> None:
+    def _give_up(self, round_: Future[Any], running: Sequence[asyncio.Future[Result]]) -> None:
+        if round_.done():
+            return  # it was the event loop that was late, and not the store
         self._overdue = True
         for outcome in [*running, *(outcome for _, outcome in self._waiting)]:
             _settle(outcome, StoreUnavailable(_TOO_LATE))

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.access import Caller
-from app.api.route import Served, router_for
+from app.api.route import Served, UserId, router_for
 from app.schemas.fields import OneOrMany, listed
 from app.schemas.options import HistoryOptions
 from app.schemas.replies import Accepted, UserHistory
@@ -30,7 +30,7 @@ async def add_events(service: Served, caller: Caller, body: OneOrMany[Event]) ->
 
 @router.get("/users/{user_id}/history")
 async def read_history(
-    service: Served, caller: Caller, user_id: str, options: Annotated[HistoryOptions, Query()]
+    service: Served, caller: Caller, user_id: UserId, options: Annotated[HistoryOptions, Query()]
 ) -> UserHistory:
     """A user's ratings and events. An unknown user has none."""
     return await service.histories.read(user_id, options.item_id)
@@ -38,7 +38,7 @@ async def read_history(
 
 @router.delete("/users/{user_id}/history", status_code=204)
 async def delete_history(
-    service: Served, caller: Caller, user_id: str, options: Annotated[HistoryOptions, Query()]
+    service: Served, caller: Caller, user_id: UserId, options: Annotated[HistoryOptions, Query()]
 ) -> None:
     """Take back a user's rating and events for one item, or for all."""
     await service.histories.delete(user_id, options.item_id)

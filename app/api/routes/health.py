@@ -1,7 +1,11 @@
-"""Probes. They need no key, and never wait for the store."""
+"""Probes and metrics. They never wait for the store, and answer under overload too."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response, Security
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from app import metrics
+from app.api.route import BEARER, PROBLEMS
 from app.schemas.replies import Health, Readiness
 
 router = APIRouter(tags=["health"], generate_unique_id_function=lambda route: route.name)
@@ -20,3 +24,15 @@ async def readiness(request: Request) -> Readiness:
         "status": "ready",
         "model": request.app.state.service.deployments.split.main.model.version,
     }
+
+
+@router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    responses=PROBLEMS,
+    dependencies=[Security(BEARER)],
+)
+async def read_metrics(request: Request) -> Response:
+    """Prometheus metrics, over all the workers of this `foldin serve`."""
+    request.app.state.credentials.admit(request.scope, accept_tokens=False)
+    return Response(metrics.scrape(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

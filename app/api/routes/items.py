@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.access import Caller
-from app.api.route import Served, router_for
+from app.api.route import ItemId, Served, router_for
 from app.schemas.fields import OneOrMany, listed
 from app.schemas.options import AudienceOptions, SearchOptions
-from app.schemas.replies import Accepted, Document, FoundItems, UserList
+from app.schemas.replies import Accepted, FoundItems, ItemDocument, UserList
 from app.schemas.writes import ItemAttributes, NamedItem
 
 router = router_for("items")
@@ -29,32 +29,32 @@ async def update_items(service: Served, body: OneOrMany[NamedItem]) -> Accepted:
 
 
 @router.get("/items/{item_id}")
-async def read_item(service: Served, caller: Caller, item_id: str) -> Document:
+async def read_item(service: Served, caller: Caller, item_id: ItemId) -> ItemDocument:
     """An item's id and attributes."""
     return await service.items.read(item_id)
 
 
 @router.put("/items/{item_id}")
-async def replace_item(service: Served, item_id: str, body: ItemAttributes) -> Document:
+async def replace_item(service: Served, item_id: ItemId, body: ItemAttributes) -> ItemDocument:
     """Add an item, replace all its attributes, or bring a deleted one back."""
     return await service.items.replace(item_id, body.changes_for(item_id))
 
 
 @router.patch("/items/{item_id}")
-async def update_item(service: Served, item_id: str, body: ItemAttributes) -> Document:
+async def update_item(service: Served, item_id: ItemId, body: ItemAttributes) -> ItemDocument:
     """Add an item, or merge attributes into it."""
     return await service.items.update(item_id, body.changes_for(item_id))
 
 
 @router.delete("/items/{item_id}", status_code=204)
-async def delete_item(service: Served, item_id: str) -> None:
+async def delete_item(service: Served, item_id: ItemId) -> None:
     """Keep an item out of every list until it is `PUT` again. Histories keep its records."""
     await service.items.delete(item_id)
 
 
 @router.get("/items/{item_id}/audience")
 async def audience(
-    service: Served, item_id: str, options: Annotated[AudienceOptions, Query()]
+    service: Served, item_id: ItemId, options: Annotated[AudienceOptions, Query()]
 ) -> UserList:
     """The recently active users whose taste is closest to an item."""
     return await service.neighbours.of_item(item_id, options.k, options.seen)

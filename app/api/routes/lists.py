@@ -5,17 +5,19 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.access import Caller
-from app.api.route import Served, router_for
-from app.schemas.fields import Batch, OneOrMany, listed
+from app.api.route import ItemId, Served, UserId, router_for
+from app.schemas.fields import Batch, InvalidFields, OneOrMany, listed
 from app.schemas.options import GeneralOptions, ListRequest, Pair, PersonalOptions, SimilarOptions
 from app.schemas.replies import ItemList, Predictions
+
+MAX_TOKEN_LISTS = 20
 
 router = router_for("lists")
 
 
 @router.get("/users/{user_id}/recommendations")
 async def recommend(
-    service: Served, caller: Caller, user_id: str, options: Annotated[PersonalOptions, Query()]
+    service: Served, caller: Caller, user_id: UserId, options: Annotated[PersonalOptions, Query()]
 ) -> ItemList:
     """The best items for a user, as of their last write. An unknown user gets a cold-start list."""
     return await service.recommender.serve(user_id, options)
@@ -31,13 +33,15 @@ async def recommend_for(
     """
     caller.act_for(*(request.user_id for request in listed(body)))
     if isinstance(body, list):
+        if len(body) > MAX_TOKEN_LISTS and not caller.is_operator:
+            raise InvalidFields([("body", f"a token can ask for {MAX_TOKEN_LISTS} lists at most")])
         return await service.recommender.serve_batch(body)
     return await service.recommender.serve(body.user_id, body)
 
 
 @router.get("/items/{item_id}/similar")
 async def similar_items(
-    service: Served, caller: Caller, item_id: str, options: Annotated[SimilarOptions, Query()]
+    service: Served, caller: Caller, item_id: ItemId, options: Annotated[SimilarOptions, Query()]
 ) -> ItemList:
     """Items like this one, picked with it, or described like it."""
     return await service.recommender.serve(options.user_id, options, options.by, like=item_id)

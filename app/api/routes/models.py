@@ -1,8 +1,14 @@
 """Model versions."""
 
+from typing import Annotated
+
+from fastapi import Path
+
 from app.api.route import Served, router_for
 from app.schemas.replies import Models
 from app.schemas.writes import Activation
+
+VersionName = Annotated[str, Path(description="A version, or `latest`.", examples=["v7"])]
 
 router = router_for("models")
 
@@ -14,6 +20,8 @@ async def list_models(service: Served) -> Models:
 
 
 @router.post("/models/{version}/activate")
-async def activate_model(service: Served, version: str, body: Activation | None = None) -> Models:
+async def activate_model(
+    service: Served, version: VersionName, body: Activation | None = None
+) -> Models:
     """Serve this version until `latest` is activated, or try it on a `share` of the users."""
     return await service.models.activate(version, body.share if body else 1.0)

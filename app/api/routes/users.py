@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Query
 
 from app.api.access import Caller
-from app.api.route import Served, router_for
+from app.api.route import Served, UserId, router_for
 from app.schemas.fields import OneOrMany, listed
 from app.schemas.options import NeighbourOptions
-from app.schemas.replies import Accepted, Document, Token, UserList
+from app.schemas.replies import Accepted, Token, UserDocument, UserList
 from app.schemas.writes import Merge, NamedUser, TokenRequest, UserAttributes
 
 router = router_for("users")
@@ -21,42 +21,42 @@ async def update_users(service: Served, body: OneOrMany[NamedUser]) -> Accepted:
 
 
 @router.get("/users/{user_id}")
-async def read_user(service: Served, caller: Caller, user_id: str) -> Document:
+async def read_user(service: Served, caller: Caller, user_id: UserId) -> UserDocument:
     """A user's id and attributes."""
     return await service.users.read(user_id)
 
 
 @router.put("/users/{user_id}")
 async def replace_user(
-    service: Served, caller: Caller, user_id: str, body: UserAttributes
-) -> Document:
+    service: Served, caller: Caller, user_id: UserId, body: UserAttributes
+) -> UserDocument:
     """Add a user, or replace all their attributes. Their history stays."""
     return await service.users.replace(user_id, body.changes_for(user_id))
 
 
 @router.patch("/users/{user_id}")
 async def update_user(
-    service: Served, caller: Caller, user_id: str, body: UserAttributes
-) -> Document:
+    service: Served, caller: Caller, user_id: UserId, body: UserAttributes
+) -> UserDocument:
     """Add a user, or merge attributes into them."""
     return await service.users.update(user_id, body.changes_for(user_id))
 
 
 @router.delete("/users/{user_id}", status_code=204)
-async def delete_user(service: Served, caller: Caller, user_id: str) -> None:
+async def delete_user(service: Served, caller: Caller, user_id: UserId) -> None:
     """Remove a user's history, attributes and vectors, from the store and from every worker."""
     await service.users.delete(user_id)
 
 
 @router.post("/users/{user_id}/merge", status_code=204)
-async def merge_users(service: Served, user_id: str, body: Merge) -> None:
+async def merge_users(service: Served, user_id: UserId, body: Merge) -> None:
     """Move a visitor's history and attributes to this user. It is safe to repeat."""
     await service.users.merge(user_id, body.from_user_id)
 
 
 @router.get("/users/{user_id}/similar")
 async def similar_users(
-    service: Served, user_id: str, options: Annotated[NeighbourOptions, Query()]
+    service: Served, user_id: UserId, options: Annotated[NeighbourOptions, Query()]
 ) -> UserList:
     """The recently active users whose taste is closest to this one's."""
     return await service.neighbours.of_user(user_id, options.k)

@@ -1,4 +1,4 @@
-"""What happens before routing. Plain ASGI, because it runs on every request."""
+"""Guards a service that has no key. Plain ASGI, because it runs on every request."""
 
 import re
 from collections.abc import Sequence
@@ -9,18 +9,6 @@ from app.api.problems import problem
 from app.loopback import is_loopback
 
 _PORT = re.compile(r":\d+$")
-
-
-class RawPaths:
-    """Routes on the path as it was sent, so that `%2F` in an id stays within that id."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            scope["path"] = scope["raw_path"].decode("latin-1")
-        await self._app(scope, receive, send)
 
 
 class NoForeignPages:

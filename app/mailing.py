@@ -1,0 +1,98 @@
+"""Lists without the service: one user's for the terminal, or everybody's for a mailing."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TextIO
+
+import msgspec
+
+from app.schemas.options import PersonalOptions
+from app.schemas.replies import ItemList, ListedItem
+from app.serving.deployments import Deployments
+from app.serving.hot_users import HeldUser
+from app.serving.lists import ListMaker
+from core.live.catalogue import Catalogue
+from core.live.live import Live
+from core.settings import Settings
+from core.store.base import Store, StoredUser
+from core.store.mirror import Mirror
+
+Addressed = tuple[str, ItemList]
+"""A user's id, and their list."""
+
+_ONLY_OVER_HTTP = ("request_id", "next_cursor")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+
+
+class Mailing:
+    """The same lists as the service's, but none counts as served, and nobody becomes hot."""
+
+    def __init__(self, store: Store, settings: Settings, options: PersonalOptions) -> None:
+        self._mirror = Mirror(store, Live(Catalogue(settings.item_lifetime)))
+        self._split = Deployments(self._mirror, settings, warm=False).split
+        self._lists = ListMaker(self._mirror.live, settings)
+        self._options = options
+
+    def of_user(self, user_id: str) -> ItemList:
+        ((_, items),) = self._of(self._mirror.store.read_users([user_id]))
+        return items
+
+    def of_everybody(self) -> Iterator[Addressed]:
+        for page in self._mirror.store.scan_users():
+            yield from self._of(page)
+
+    def _of(self, users: list[StoredUser]) -> Iterator[Addressed]:
+        self._mirror.sync_catalogue()
+        for stored in users:
+            model = self._split.deployment_for(stored.user_id).model
+            yield stored.user_id, self._lists.make(model, HeldUser(stored), self._options, "")
+
+
+def as_json(user_id: str, items: ItemList) -> str:
+    fields = {name: value for name, value in items.items() if name not in _ONLY_OVER_HTTP}
+    return msgspec.json.encode({"user_id": user_id, **fields}).decode()
+
+
+def write_json_lines(lists: Iterable[Addressed], file: TextIO) -> None:
+    file.writelines(f"{as_json(user_id, items)}\n" for user_id, items in lists)
+
+
+def write_csv(lists: Iterable[Addressed], options: PersonalOptions, file: TextIO) -> None:
+    """A row for each item. Text that a spreadsheet would run as a formula gets a leading `'`."""
+    writer = csv.writer(file)
+    writer.writerow(map(_inert, ["user_id", *column_names(options)]))
+    for user_id, items in lists:
+        writer.writerows(map(_inert, [user_id, *row]) for row in rows_of(items, options))
+
+
+def column_names(options: PersonalOptions) -> list[str]:
+    names = ["rank", "item_id", "score", "predicted_rating"]
+    names += ["explored"] * bool(options.explore) + ["because"] * options.explain
+    return names + ["attributes" if name == "*" else name for name in options.fields]
+
+
+def rows_of(items: ItemList, options: PersonalOptions) -> Iterator[list[Any]]:
+    for rank, item in enumerate(items["items"], 1):
+        row: list[Any] = [rank, item["item_id"], item["score"], item["predicted_rating"]]
+        if options.explore:
+            row.append(item.get("explored", False))
+        if options.explain:
+            row.append(_because(item))
+        yield row + [_attribute(item["attributes"], name) for name in options.fields]
+
+
+def _because(item: ListedItem) -> str:
+    because = item.get("because")
+    return "" if because is None else "|".join(because["items"]) or because["reason"]
+
+
+def _attribute(attributes: Mapping[str, object], name: str) -> object:
+    if name == "*":
+        return msgspec.json.encode(attributes).decode()
+    value = attributes.get(name)
+    return "|".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

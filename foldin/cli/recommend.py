@@ -1,0 +1,129 @@
+"""`foldin recommend`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+import typer
+
+from core.errors import InvalidInput
+from foldin.cli.models import JsonOption, StoreOption
+
+if TYPE_CHECKING:
+    from app.mailing import Mailing
+    from app.schemas.options import PersonalOptions
+
+
+def recommend(
+    user_id: Annotated[str | None, typer.Argument(metavar="[USER]", show_default=False)] = None,
+    everybody: Annotated[bool, typer.Option("--all", help="Every user's list.")] = False,
+    out: Annotated[Path | None, typer.Option(help="For --all: a .csv or .jsonl file.")] = None,
+    k: Annotated[int, typer.Option("--k", "-k", help="How many items.")] = 10,
+    seen: Annotated[str | None, typer.Option(help="exclude, include or only.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="An item id; repeat it.")] = None,
+    where: Annotated[str | None, typer.Option(help='JSON: {"genres": "Comedy"}')] = None,
+    boost: Annotated[str | None, typer.Option(help='JSON: [{"where": {…}, "by": 1.5}]')] = None,
+    rank_by: Annotated[str | None, typer.Option(help="`rating` for the plain order.")] = None,
+    diversity: Annotated[float | None, typer.Option(help="0 to 1.")] = None,
+    explore: Annotated[float | None, typer.Option(help="0 to 1.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Give reasons.")] = False,
+    fields: Annotated[str | None, typer.Option(help="Attributes to show: title,genres")] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print one user's list, or write everybody's to a file."""
+    from app import mailing
+    from core.records import parse_id
+    from core.settings import Settings
+    from core.store.opening import open_store
+
+    if everybody == (user_id is not None) or (out and not everybody):
+        raise InvalidInput("give either a USER, or --all with an optional --out FILE")
+    if out and out.suffix not in (".csv", ".jsonl"):
+        raise InvalidInput("--out must name a .csv or a .jsonl file")
+    default_fields = [] if everybody or as_json else ["title"]
+    options = _options(
+        k=k,
+        seen=seen,
+        exclude=exclude,
+        where=where,
+        boost=boost,
+        rank_by=rank_by,
+        diversity=diversity,
+        explore=explore,
+        explain=explain,
+        fields=[fields] if fields else default_fields,
+    )
+    settings = Settings.load(store=store)
+    with open_store(settings) as opened:
+        if not opened.write_count():
+            raise InvalidInput("the store is empty: run `foldin import`, or name another --store")
+        lists = mailing.Mailing(opened, settings, options)
+        if user_id is None:
+            _write_all(lists, options, out, out.suffix == ".jsonl" if out else as_json)
+        elif as_json:
+            typer.echo(mailing.as_json(user_id, lists.of_user(parse_id(user_id))))
+        else:
+            items = lists.of_user(parse_id(user_id))
+            typer.echo(f"{items['strategy']}, by {items['model'] or 'no model yet'}", err=True)
+            _print_table([mailing.column_names(options), *mailing.rows_of(items, options)])
+
+
+def _options(**flags: Any) -> "PersonalOptions":
+    from app.schemas.fields import InvalidFields, validated
+    from app.schemas.options import PersonalOptions
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return validated(PersonalOptions.model_validate, given, "options")
+    except InvalidFields as error:
+        name, message = error.faults[0]
+        raise InvalidInput(f"--{name.replace('_', '-')}: {message}") from None
+
+
+def _write_all(
+    lists: "Mailing", options: "PersonalOptions", out: Path | None, as_json: bool
+) -> None:
+    from tqdm import tqdm
+
+    from app.mailing import write_csv, write_json_lines
+
+    with _output(out) as file, tqdm(lists.of_everybody(), unit=" users", disable=None) as each:
+        if as_json:
+            write_json_lines(each, file)
+        else:
+            write_csv(each, options, file)
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[TextIO]:
+    """The file appears only once it is whole, so that nobody mails half of it."""
+    if path is None:
+        yield sys.stdout
+        return
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if partial.is_file():
+            partial.unlink()
+    typer.echo(f"Wrote {path}.", err=True)
+
+
+def _print_table(rows: list[list[Any]]) -> None:
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _cell(value: object) -> str:
+    """A title cannot carry escape codes to the terminal."""
+    text = "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return "".join(each if each.isprintable() else " " for each in text)
