@@ -1,0 +1,49 @@
+"""The users whom a worker keeps in memory."""
+
+import numpy as np
+
+from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
+from core.store.base import StoredUser
+
+EAST, NORTH = np.eye(2, dtype=np.float32)
+
+
+def put(hot, user_id, taste=EAST, moment=0):
+    held = HeldUser(StoredUser(user_id, 1, b"x" * 1000, None))
+    hot.put(held, taste, moment)
+    return held
+
+
+def test_memory_stays_within_the_budget_however_many_users_come():
+    hot = HotUsers(2, budget=100_000)
+    regular = put(hot, "regular")
+    for number in range(5000):
+        put(hot, f"visitor-{number}")
+        assert hot.touch(regular, number)
+        assert hot.nbytes <= 100_000
+    assert hot.get("visitor-0") is None
+    assert hot.nearest(EAST, 5000).keys() == {held.stored.user_id for held in hot.everyone()}
+
+
+def test_a_user_who_comes_again_is_found_once_and_by_their_new_taste():
+    hot = HotUsers(2, budget=10**6)
+    before = put(hot, "ada", EAST)
+    put(hot, "ada", NORTH)
+    assert hot.nearest(EAST, 10) == {}
+    assert hot.nearest(NORTH, 10) == {"ada": 1}
+    assert not hot.touch(before, 0)
+
+
+def test_everybody_is_still_found_after_the_index_grows():
+    hot = HotUsers(2, budget=10**8)
+    for number in range(3000):
+        put(hot, str(number))
+    assert len(hot.nearest(EAST, 10_000)) == 3000
+
+
+def test_users_go_after_a_week_without_activity():
+    hot = HotUsers(2, budget=10**6)
+    put(hot, "idle")
+    hot.touch(put(hot, "active"), HOT_FOR)
+    hot.expire(HOT_FOR + 1)
+    assert list(hot.nearest(EAST, 10)) == ["active"]
