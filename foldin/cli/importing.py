@@ -36,6 +36,9 @@ def import_(
     ] = None,
     decimal: Annotated[str | None, _option("MARK", "The decimal mark: '.' or ','.")] = None,
     separator: Annotated[str | None, _option("TEXT", "Such as ';', tab or space.")] = None,
+    no_quotes: Annotated[
+        bool, typer.Option("--no-quotes", help="Quotation marks are part of the text.")
+    ] = False,
     encoding: Annotated[str | None, _option("NAME", "Such as cp1251 or shift_jis.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
     skip_bad_rows: Annotated[
@@ -59,6 +62,7 @@ def import_(
         columns=columns,
         type=type,
         separator=separator,
+        no_quotes=no_quotes,
         encoding=encoding,
         sheet=sheet,
         decimal=decimal,

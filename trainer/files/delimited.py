@@ -13,13 +13,13 @@ from trainer.files.database import connect
 from trainer.files.layout import (
     HEAD_LINES,
     SEPARATORS,
+    Dialect,
     KnownName,
     Row,
     find_layout,
     find_separator,
-    is_quoted,
-    split_rows,
 )
+from trainer.files.options import ReadOptions
 from trainer.files.table import Fault, Table, tidy
 
 # Everything is given and all is text: left to guess, DuckDB misreads values and drops rows.
@@ -32,6 +32,7 @@ _REJECTS = """
            bool_or(error_type = 'LINE SIZE OVER MAXIMUM')
     FROM reject_errors GROUP BY line ORDER BY line
 """
+_NO_QUOTES = "(--no-quotes reads quotes as text)"
 _QUOTED_OR_WORD = re.compile(r'(?:"[^"]*")+(?=\s|$)|\S+')
 
 
@@ -40,7 +41,7 @@ class _Body:
     """The rows of a file, without what lies above them, in UTF-8."""
 
     path: Path
-    separator: str
+    dialect: Dialect
     width: int
     first_line: int
 
@@ -58,22 +59,21 @@ class _Body:
 
     def _records(self) -> Iterator[tuple[int, int, Row]]:
         with self.path.open(encoding="utf-8") as file:
-            for number, (before, cells) in enumerate(split_rows(file, self.separator), 1):
+            for number, (before, cells) in enumerate(self.dialect.split(file), 1):
                 yield number, self.first_line + before, cells
 
 
-def read_delimited(
-    file: TextIO, scratch: Path, separator: str | None, is_known: KnownName
-) -> Table:
+def read_delimited(file: TextIO, scratch: Path, options: ReadOptions, is_known: KnownName) -> Table:
     head = list(islice(file, HEAD_LINES))
-    separator = _given(separator) if separator else find_separator(head, is_known)
+    separator = _given(options.separator) or find_separator(head, options.no_quotes, is_known)
+    dialect = Dialect(separator, options.no_quotes)
     if separator == " ":
         head = list(map(_single_spaced, head))
-    rows = list(split_rows(head, separator))
+    rows = list(dialect.split(head))
     layout = find_layout([cells for _, cells in rows], is_known)
     above = rows[layout.first_row][0] if layout.first_row < len(rows) else len(head)
 
-    body = _Body(scratch / "body", separator, layout.width, above + 1)
+    body = _Body(scratch / "body", dialect, layout.width, above + 1)
     with body.path.open("w", encoding="utf-8", newline="") as copy:
         copy.writelines(head[above:])
         if separator == " ":
@@ -89,8 +89,8 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         parameters = {
             "path": str(body.path),
             "columns": {f"c{column}": "VARCHAR" for column in range(body.width)},
-            "separator": body.separator,
-            "quote": '"' if is_quoted(body.separator) else "",
+            "separator": body.dialect.separator,
+            "quote": body.dialect.quote,
         }
         columns = database.sql(_READ, params=parameters).to_arrow_table().columns
         rejects = database.execute(_REJECTS).fetchall()
@@ -98,8 +98,9 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
     faults = []
     for record, text, misquoted, too_long in rejects:
         if misquoted and "\n" in text:  # skipping this one would take good rows with it
-            raise InvalidInput(f"line {body.line_of_record(record)}: a quote is never closed")
-        if text.replace(body.separator, "").strip():
+            line = body.line_of_record(record)
+            raise InvalidInput(f"line {line}: a quote is never closed {_NO_QUOTES}")
+        if text.replace(body.dialect.separator, "").strip():
             faults.append((record, text, misquoted, too_long))
     rejected = {record for record, *_ in rejects}
     for index, column in enumerate(columns):  # in place, so that only one is ever held twice
@@ -110,7 +111,7 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         form,
         unit="line",
         number_of=lambda row: body.line_of_row(row, rejected),
-        separator=body.separator,
+        separator=body.dialect.separator,
         unreadable=len(faults),
         faults=[_fault(body, *fault) for fault in faults[:1]],
     )
@@ -120,13 +121,15 @@ def _fault(body: _Body, record: int, text: str, misquoted: bool, too_long: bool)
     if too_long:
         reason = "is longer than 2 MB"
     elif misquoted:
-        reason = "has a misplaced quote"
+        reason = f"has a misplaced quote {_NO_QUOTES}"
     else:
         reason = f"does not have {body.width} columns"
     return Fault(body.line_of_record(record), f"{text[:80]!r} {reason}")
 
 
-def _given(separator: str) -> str:
+def _given(separator: str | None) -> str | None:
+    if not separator:
+        return None
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator.encode()) > 4 or set(separator) & set('"\r\n'):
         raise InvalidInput("--separator must be `tab`, `space`, or up to 4 characters such as ;")

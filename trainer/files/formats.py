@@ -56,8 +56,11 @@ def read_parquet(path: Path) -> Table:
         with connect() as database:
             query = "SELECT to_json(each) FROM read_parquet(?) AS each"
             rows = [json.loads(text) for (text,) in database.execute(query, [str(path)]).fetchall()]
-        # A null here is an empty cell. It does not ask to remove an attribute.
-        return [{name: value for name, value in row.items() if value is not None} for row in rows]
+        # Null and NaN are empty cells here. They do not ask to remove an attribute.
+        return [
+            {key: cell for key, cell in row.items() if cell is not None and cell == cell}
+            for row in rows
+        ]
 
     return Table(pq.read_schema(path).names, texts.columns, "Parquet", documents=documents)
 
@@ -76,10 +79,10 @@ def read_json(file: TextIO, scratch: Path, *, lines: bool) -> Table:
         database.register("objects", objects)
         keys = "SELECT DISTINCT unnest(json_keys(json)) AS name FROM objects ORDER BY name"
         names = [name for (name,) in database.execute(keys).fetchall()]
-        if not 0 < len(names) <= _MAX_JSON_KEYS:
-            raise InvalidInput(
-                f"expected JSON objects, with 1 to {_MAX_JSON_KEYS:,} different keys"
-            )
+        if not names:
+            raise InvalidInput("expected JSON objects: one a line, or an array in a .json file")
+        if len(names) > _MAX_JSON_KEYS:
+            raise InvalidInput(f"the objects have more than {_MAX_JSON_KEYS:,} different keys")
         pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
         cells = ", ".join(f"coalesce(cells[{index + 1}], '')" for index in range(len(names)))
         query = f"SELECT {cells} FROM (SELECT json_extract_string(json, ?) AS cells FROM objects)"

@@ -15,6 +15,7 @@ NO_ID = -1
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,](?!000$)0+)?")  # 17,000 is not 17
 _DECIMAL = re.compile(r"-?[0-9]+[.,][0-9]*[1-9][0-9]*")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+_NESTED = re.compile(r"""\{["'].*\}|\[.*\]""")
 _SQL_NULLS = ("", "NULL", "\\N")
 
 
@@ -37,6 +38,8 @@ def read_ids(column: Column, *, required: bool = False) -> Ids:
             return None
         if _ROUNDED.fullmatch(text):
             raise InvalidInput("a spreadsheet has rounded this id. Export the column as text")
+        if column.table.documents and _NESTED.fullmatch(text):
+            raise InvalidInput("an id cannot be an object or a list")
         number = numeric and _WHOLE.fullmatch(text)
         return parse_id(number[1] if number else text)
 

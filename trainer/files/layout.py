@@ -40,29 +40,32 @@ class Layout(NamedTuple):
         return ("with a header" if self.names else "no header") + above
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
-    """Each row, after the number of lines that come before it."""
-    if not is_quoted(separator):
-        yield from enumerate(line.split(separator) if line != "\n" else [] for line in lines)
-        return
-    reader, before = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
-    for row in reader:
-        yield before, row
-        before = reader.line_num
+class Dialect(NamedTuple):
+    separator: str
+    no_quotes: bool
+
+    @property
+    def quote(self) -> str:
+        """In a `::` file a quotation mark is always part of the text."""
+        return "" if self.no_quotes or len(self.separator) > 1 else '"'
+
+    def split(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
+        """Each row, after the number of lines that come before it."""
+        if not self.quote:
+            yield from enumerate(
+                [] if line == "\n" else line.split(self.separator) for line in lines
+            )
+            return
+        reader, before = csv.reader(lines, delimiter=self.separator, skipinitialspace=True), 0
+        for row in reader:
+            yield before, row
+            before = reader.line_num
 
 
-def is_quoted(separator: str) -> bool:
-    """In a `::` file a quotation mark is part of the text."""
-    return len(separator) == 1
-
-
-def find_separator(lines: list[str], is_known: KnownName) -> str:
+def find_separator(lines: list[str], no_quotes: bool, is_known: KnownName) -> str:
     def evidence(separator: str) -> tuple[int, bool]:
-        rows = [
-            row
-            for _, row in split_rows((line.strip(" \n") for line in lines), separator)
-            if _filled(row)
-        ]
+        split = Dialect(separator, no_quotes).split(line.strip(" \n") for line in lines)
+        rows = [row for _, row in split if _filled(row)]
         header = _known_header(rows, is_known)
         table = rows[header or 0 :]
         width = _usual_width(table) if header is None else len(table[0])

@@ -79,7 +79,7 @@ def _read(path: Path, scratch: Path, options: ReadOptions, is_known: KnownName) 
         if suffix in (".json", ".jsonl", ".ndjson"):
             table = read_json(file, scratch, lines=suffix != ".json")
         else:
-            table = read_delimited(file, scratch, options.separator, is_known)
+            table = read_delimited(file, scratch, options, is_known)
     table.form = f"{encoding}, {table.form}"
     return table
 

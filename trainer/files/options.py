@@ -10,6 +10,7 @@ class ReadOptions:
     columns: str | None = None
     type: str | None = None
     separator: str | None = None
+    no_quotes: bool = False
     encoding: str | None = None
     sheet: str | None = None
     decimal: str | None = None

@@ -33,7 +33,7 @@ def store_records(ledger: Ledger, batch: Batch) -> tuple[int, list[str]]:
     full: set[str] = set()
 
     def adding_if_room(user_id: str, new: History) -> UserEdit:
-        def edit(user: User) -> User:
+        def edit(user: User) -> User | None:
             try:
                 return adding(new, add_up=True)(user)
             except InvalidInput:  # stopping here would keep out every later user, on every try

@@ -59,6 +59,14 @@ def test_a_column_gets_the_one_type_that_fits_all_its_cells(items, name, cells, 
     assert [each.get(key) for each in items(text).values()] == values
 
 
+def test_a_flag_makes_quotes_part_of_the_text(items):
+    text = 'id\ttitle\n1\t"Weird Al" Live\n2\t"12\n3\tUp\n'
+    with pytest.raises(InvalidInput, match="--no-quotes"):
+        items(text)
+    titles = [each["title"] for each in items(text, no_quotes=True).values()]
+    assert titles == ['"Weird Al" Live', '"12', "Up"]
+
+
 def test_a_repeated_header_does_not_turn_numbers_into_text(items):
     assert items("sku,price\na,1\nsku,price\nb,2\n") == {"a": {"price": 1}, "b": {"price": 2}}
 
@@ -86,7 +94,7 @@ def test_json_keeps_its_types_and_null_removes(items, write):
 
 def test_parquet_keeps_its_types_and_null_is_an_empty_cell(items, tmp_path):
     row = {"zip": "10001", "tags": ["a"], "price": 1.5, "embedding": [0.5, 2.0]}
-    rows = [{"id": 1, **row, "created_at": date(2020, 1, 2)}, {"id": 2}]
+    rows = [{"id": 1, **row, "created_at": date(2020, 1, 2)}, {"id": 2, "price": float("nan")}]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "items.parquet")
     assert items(tmp_path / "items.parquet") == {
         "1": {**row, "created_at": "2020-01-02T00:00:00Z"},
@@ -101,6 +109,7 @@ def test_parquet_keeps_its_types_and_null_is_an_empty_cell(items, tmp_path):
         ("a.csv", "id,title\n1,A\n,B", "line 3: id is '': an id is needed"),
         ("a.csv", "id,size,size\n1,2,3", "two columns are called 'size'"),
         ("a.csv", "1,Lamp\n2,Rug", "--columns item_id=COLUMN"),
+        ("a.jsonl", '{"id": {"$oid": "5f"}}', "line 1: id is .*cannot be an object"),
         ("a.jsonl", '{"id": 1}\n{"id": 2, "box": {"a": 1}}', "line 2: attribute 'box'"),
         ("a.jsonl", '{"id": 1, "a": ' + "[" * 50_000 + "]" * 50_000 + "}", "cannot be read"),
     ],
