@@ -5,6 +5,7 @@ x-foldin: &foldin
   build: .
   init: true
   restart: unless-stopped
+  stop_grace_period: 30s # the service takes up to 20 s to answer the requests under way
   env_file: .env
   environment:
     FOLDIN_STORE: redis://redis:6379

@@ -21,9 +21,8 @@ def blocks(text):
     return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def run_examples(text, service):
+def run_examples(text, service, **variables):
     """Returns the variables that the Python blocks leave. Only the service's address changes."""
-    variables = {}
     with patch.dict(os.environ, no_proxy="127.0.0.1"):
         for language, code in blocks(text):
             if language == "python":
