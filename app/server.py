@@ -11,7 +11,6 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from app import logs
-from app.connection import Connection
 from app.loopback import is_loopback
 from core.errors import InvalidInput
 from core.settings import Settings
@@ -41,7 +40,7 @@ def serve(settings: Settings) -> None:
             start,
             factory=True,
             workers=settings.workers,
-            http=Connection,
+            http="app.api.connection:Connection",
             ws="none",
             proxy_headers=False,
             server_header=False,

@@ -11,7 +11,7 @@ from core.arrays import Codes
 from core.errors import InvalidInput
 
 MAX_DEPTH = 2_000
-"""At two or three bytes an item, this many still fit the 8 kB that proxies allow a URL."""
+"""At up to four characters an item, this many fill the 8 kB that proxies allow a URL."""
 
 _Gaps = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=MAX_DEPTH)]
 _decode_gaps = msgspec.msgpack.Decoder(_Gaps).decode

@@ -14,6 +14,7 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     WithJsonSchema,
+    model_validator,
 )
 
 from core.attributes import check_attributes
@@ -26,7 +27,7 @@ MAX_K = 1_000
 MAX_ITEM_IDS = 10_000
 """In `exclude` or `candidates`."""
 
-_MAX_FAULTS = 20
+_MAX_FIELDS = 30
 _ONE, _MANY = "<one>", "<many>"
 _TIME_SCHEMA = WithJsonSchema(
     {"type": ["string", "number"], "description": "ISO 8601, or Unix seconds or milliseconds."}
@@ -39,6 +40,14 @@ class Closed(BaseModel):
     """A misspelt field is an error, never a silent default."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, given: object) -> object:
+        """Each unknown one would cost an error of its own."""
+        if isinstance(given, dict) and len(given) > _MAX_FIELDS:
+            raise InvalidInput(f"has {len(given):,} fields, most of them unknown")
+        return given
 
 
 def example(*values: Any) -> ConfigDict:
@@ -65,7 +74,9 @@ RatingValue = Annotated[Number, AfterValidator(_on_the_scale)]
 TypeName = Annotated[str, AfterValidator(_known_type)]
 AttributeChanges = Annotated[dict[str, Any], AfterValidator(check_attributes)]
 
-Batch = Annotated[list[Entry], Field(max_length=MAX_BATCH)]
+Entries = Annotated[list[Entry], Field(fail_fast=True)]
+"""Stops at its first fault: describing a million of them would take gigabytes."""
+Batch = Annotated[Entries[Entry], Field(max_length=MAX_BATCH)]
 OneOrMany = Annotated[
     Annotated[Entry, Tag(_ONE)] | Annotated[Batch[Entry], Tag(_MANY)],
     Discriminator(lambda body: _MANY if isinstance(body, list) else _ONE),
@@ -89,7 +100,7 @@ def validated(validate: Callable[..., Entry], value: object, whole: str, **how: 
     except ValidationError as error:
         faults = [
             (_field_name(fault["loc"]) or whole, fault["msg"].removeprefix("Value error, "))
-            for fault in error.errors(include_url=False)[:_MAX_FAULTS]
+            for fault in error.errors(include_url=False)
         ]
         raise InvalidFields(faults) from None
 

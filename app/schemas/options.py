@@ -19,6 +19,7 @@ from app.schemas.fields import (
     MAX_K,
     AttributeChanges,
     Closed,
+    Entries,
     Id,
     RatingValue,
     Time,
@@ -60,14 +61,14 @@ class BoostRule(Closed):
     by: float = Field(gt=0, le=1000, description="Above 1 lifts the items, below 1 sinks them.")
 
 
-Boosts = Annotated[list[BoostRule], Field(max_length=MAX_BOOSTS)]
+Boosts = Annotated[Entries[BoostRule], Field(max_length=MAX_BOOSTS)]
 
 
 class ListOptions(Closed):
     k: K = 10
     cursor: Cursor | None = Field(default=None, description="The last page's `next_cursor`.")
     seen: Seen | None = Field(default=None, description="What to do with the user's seen items.")
-    exclude: list[Id] = Field(
+    exclude: Entries[Id] = Field(
         default_factory=list, max_length=MAX_ITEM_IDS, description="Item ids to leave out."
     )
     where: Annotated[Where, *_JSON_TEXT] | None = Field(
@@ -79,7 +80,7 @@ class ListOptions(Closed):
     diversity: Share = Field(default=0.0, description="Trades score for variety.")
     explore: Share = Field(default=0.0, description="The share of slots for little-shown items.")
     explain: bool = Field(default=False, description="Give each item a `because`.")
-    fields: Annotated[list[str], AfterValidator(_split_at_commas)] = Field(
+    fields: Annotated[Entries[str], AfterValidator(_split_at_commas)] = Field(
         default_factory=list,
         max_length=MAX_ATTRIBUTES,
         description="The attributes to return with each item, or `*` for all.",
@@ -116,16 +117,16 @@ class ListRequest(PersonalOptions):
     model_config = example({"history": [{"item_id": "1", "rating": 5}], "k": 5})
 
     user_id: Id | None = None
-    history: list[HistoryEntry] = Field(
+    history: Entries[HistoryEntry] = Field(
         default_factory=list, max_length=MAX_BATCH, description="Oldest first. It is not stored."
     )
-    context_items: list[Id] = Field(
+    context_items: Entries[Id] = Field(
         default_factory=list, max_length=MAX_BATCH, description="A cart, to find more for."
     )
     tags: AttributeChanges | None = Field(
         default=None, description='Item attributes that the user likes: `{"genres": ["Comedy"]}`'
     )
-    candidates: list[Id] | None = Field(
+    candidates: Entries[Id] | None = Field(
         default=None, max_length=MAX_ITEM_IDS, description="Rank only these items."
     )
     where: Where | None = None

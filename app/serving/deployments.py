@@ -97,7 +97,10 @@ class Deployments:
 
     def _load(self, version: str) -> tuple[Model, int]:
         published, arrays = self.registry.load(version)
-        return Model.from_arrays(version, arrays), published.created_at
+        try:
+            return Model.from_arrays(version, arrays), published.created_at
+        except TypeError:
+            raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`") from None
 
     def _deploy(self, model: Model, published_at: int | None) -> Deployment:
         self._mirror.sync()  # the model may know items that this worker has not heard of

@@ -1,19 +1,23 @@
 """From a list's options to a `Query`, and from the ranked `Page` to the reply."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.schemas.cursor import write_cursor
+from app.schemas.fields import InvalidFields
 from app.schemas.options import ListOptions, ListRequest, PersonalOptions
 from app.schemas.replies import ItemList, ListedItem
 from app.serving.hot_users import HeldUser
 from app.serving.items import present_code
 from core.arrays import NO_CODES
 from core.attributes import Attributes, merge_attributes
+from core.errors import InvalidInput
 from core.event_types import DEFAULT_TYPE
 from core.history import History, Record
 from core.live.catalogue import UNKNOWN
+from core.live.filter import parse_filter
 from core.live.live import Live
 from core.model.model import Model
 from core.model.profile import Profile, fold_in, seed_profile
@@ -91,6 +95,7 @@ class ListMaker:
         types = self.settings.types
         if not isinstance(options, ListRequest) or not (options.history or options.tags):
             return held.profile(model, types)
+        self._check_attribute_names(options.tags or {})
         codes = self.live.catalogue.codes
         unsaved = History.of(
             Record(
@@ -104,6 +109,15 @@ class ListMaker:
         user = held.user
         user = replace(user, history=user.history.merged(unsaved))
         return fold_in(model, user, types, tags=merge_attributes({}, options.tags or {}))
+
+    def _check_attribute_names(self, names: Iterable[str]) -> None:
+        """As in a filter, a misspelt one is an error and not a worse list."""
+        for name in names:
+            try:
+                with self.live.lock:
+                    self.live.catalogue.matching(parse_filter({name: {"$in": []}}))
+            except InvalidInput as error:
+                raise InvalidFields([("tags", str(error).removeprefix("filter on "))]) from None
 
     def _items(self, page: Page, fields: list[str]) -> list[ListedItem]:
         catalogue = self.live.catalogue

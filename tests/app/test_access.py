@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.serving.tokens import Tokens
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal
 from tests.service_process import eventually
 
@@ -109,6 +110,12 @@ def test_a_token_whose_user_or_expiry_was_edited_is_refused(http):
     for parts in ([b"bob".hex(), expiry], [user, expiry + "0"]):
         edited = ".".join([prefix, *parts, signature])
         refusal(http.get("/v1/popular", headers=bearer(edited)), 401)
+
+
+def test_a_token_outlives_a_rotation_but_not_its_key():
+    token = Tokens(b"secret", [b"old"]).issue("ada", 900)["token"].encode()
+    assert Tokens(b"secret", [b"new", b"old"]).holder(token) == "ada"
+    assert Tokens(b"secret", [b"new"]).holder(token) is None
 
 
 def test_a_token_expires(http):

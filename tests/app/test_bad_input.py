@@ -79,6 +79,18 @@ def test_a_batch_holds_a_thousand_records_and_no_more(http):
     assert "1000" in refusal(http.post("/v1/events", json=[event] * 1001))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        [{"exclude": [None] * 100}] * 100,
+        {"history": [0] * 100},
+        dict.fromkeys(map(str, range(100))),
+    ],
+)
+def test_a_body_full_of_faults_is_refused_at_the_first(http, body):
+    assert len(http.post("/v1/recommendations", json=body).json()["errors"]) == 1
+
+
 def test_a_batch_of_lists_is_limited_in_its_items(http):
     assert "100,000" in refusal(http.post("/v1/recommendations", json=[{"k": 1000}] * 101))
 
@@ -91,4 +103,6 @@ def test_a_body_of_no_stated_length_is_refused_once_it_is_too_large(http):
 def test_a_head_that_is_too_large_is_refused_before_its_end(sqlite_site):
     with socket.create_connection(("127.0.0.1", sqlite_site.settings["port"]), 60) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(2**16 + 1, b"x"))
-        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+        reply = connection.recv(1000)
+    assert reply.startswith(b"HTTP/1.1 400")
+    assert b"64 KiB" in reply

@@ -158,3 +158,20 @@ def test_a_wild_rating_keeps_scores_and_predictions_on_their_scales(http, wild):
     for item in list_of(http, user, k=50)["items"]:
         assert 0 <= item["score"] <= 1
         assert 0.5 <= item["predicted_rating"] <= 5
+
+
+def test_a_wild_rating_does_no_more_for_a_new_item_than_the_top_one(http, shelf):
+    with shelf(http, 2) as (items, _):
+
+        def predicted():
+            pairs = [{"user_id": "user-1", "item_id": item} for item in items]
+            return [
+                p["rating"] for p in ok(http.post("/v1/predictions", json=pairs))["predictions"]
+            ]
+
+        unrated, _ = predicted()
+        for item, rating in zip(items, (5, 999_999_999), strict=True):
+            rate(http, new_fan(http, "Drama"), [item], rating)
+        eventually(lambda: min(predicted()) > unrated + 0.01, patience=15)
+        top, wild = predicted()
+    assert wild == pytest.approx(top, abs=0.05)

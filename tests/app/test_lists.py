@@ -199,6 +199,11 @@ def test_tags_give_a_personal_list_before_any_rating(http):
     assert count_of_genre(items, "Animation") >= 3
 
 
+def test_a_misspelt_tag_attribute_is_an_error(http):
+    reply = http.post("/v1/recommendations", json={"tags": {"genre": ["Comedy"]}})
+    assert refusal(reply) == "tags: 'genre': no item has this attribute; did you mean 'genres'?"
+
+
 def test_an_item_newer_than_the_model_is_placed_by_its_attributes(http, shelf):
     with (
         shelf(http, 1, genres=["Horror"]) as (horror, _),

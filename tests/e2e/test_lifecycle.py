@@ -54,6 +54,21 @@ def test_an_empty_service_takes_writes_and_follows_every_model(serve, store, set
     assert len(history_of(http, "ada")["ratings"]) == 1
 
 
+def test_a_model_of_one_user_and_one_like_serves_every_route(serve, tmp_path):
+    service, settings = serve(tmp_path), Settings(store=str(tmp_path))
+    send_event(service.http, "ada", "up", type="like")
+    with open_store(settings) as store:
+        train(store, settings, TrainingSettings())
+    await_model(service, "v1")
+    assert ids(list_of(service.http, "bob", explain=True, diversity=0.5, explore=0.5)) == ["up"]
+    assert ids(list_of(service.http, "ada")) == []
+    assert ids(ok(service.http.get("/v1/items/up/similar"))) == []
+    for path in ("/v1/users/ada/similar", "/v1/items/up/audience"):
+        assert ok(service.http.get(path))["users"] == []
+    reply = service.http.post("/v1/predictions", json=[{"user_id": "ada", "item_id": "up"}])
+    assert ok(reply)["predictions"][0]["rating"] is None
+
+
 @pytest.fixture(scope="module")
 def trial(serve_for_module, copy_trained, tmp_path_factory):
     """A service, and its store, in which `v1` is the active one of two versions."""
@@ -135,6 +150,12 @@ def test_a_damaged_model_is_refused_while_the_last_good_one_serves(service, tria
     assert list_of(service.http, "user-1")["model"] == "v1"
     assert f"not serving {damaged}" in service.log
     assert list_of(serve(service.settings["store"]).http, "user-1")["model"] == "v2"
+
+
+def test_a_model_that_lacks_arrays_cannot_be_activated(service, trial):
+    _, _, registry = trial
+    partial = registry.publish({"popularity": registry.load("v1")[1]["popularity"]}, {}).name
+    assert "lacks" in refusal(service.http.post(f"/v1/models/{partial}/activate"), 409)
 
 
 def test_deleted_users_leave_the_memory_of_a_worker_that_nobody_asks(service, trial):

@@ -116,6 +116,13 @@ def test_overload_is_shed_and_the_probes_still_answer(keyless):
         eventually(lambda: keyless.http.get("/v1/popular").is_success)
 
 
+@pytest.mark.soak
+def test_a_body_that_never_comes_gives_up_its_place(keyless):
+    with socket.create_connection(("127.0.0.1", keyless.settings["port"]), 60) as connection:
+        connection.sendall(b"POST /v1/ratings HTTP/1.1\r\nContent-Length: 9\r\n\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_answers_the_requests_under_way_and_exits_cleanly(serve, tmp_path, workers):
     service = serve(tmp_path, workers=workers)

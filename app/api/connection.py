@@ -2,6 +2,8 @@
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.api.problems import problem
+
 MAX_HEAD_BYTES = 64 * 2**10
 """The URL and the headers together."""
 
@@ -15,7 +17,7 @@ class Connection(HttpToolsProtocol):
         if self._head_bytes is not None:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
-                self.send_400_response("The URL and the headers cannot be larger than 64 KiB.")
+                self.send_400_response("")
 
     def on_message_begin(self) -> None:
         self._head_bytes = 0
@@ -26,3 +28,11 @@ class Connection(HttpToolsProtocol):
         # Only the server sees the requests that have arrived and not yet had their turn.
         self.scope["state"]["requests_ahead"] = len(self.tasks)
         super().on_headers_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        """As a problem document. The parser does not say which of the two causes it was."""
+        reply = problem(400, "this is not valid HTTP, or its URL and headers exceed 64 KiB")
+        headers = b"".join(b"%b: %b\r\n" % header for header in reply.raw_headers)
+        head = b"HTTP/1.1 400 Bad Request\r\n%bconnection: close\r\n\r\n" % headers
+        self.transport.write(head + reply.body)
+        self.transport.close()
