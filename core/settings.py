@@ -88,7 +88,7 @@ class TrainingSettings(_Environment):
     regularization: float = Field(default=0.03, ge=0, le=100)
     refine: int = Field(default=12, ge=0)
     picking_factors: int = Field(default=64, ge=1, le=512)
-    confidence: float = Field(default=4, gt=0, le=1000)
+    confidence: float = Field(default=6, gt=0, le=1000)
     min_count: int = Field(default=1, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
 

@@ -4,14 +4,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from core.arrays import Array, Codes, Doubles, Floats, grown
+from core.arrays import Array, Codes, Doubles, Floats, Mask, grown
 from core.kernel import kernel
+from core.largest import first_eligible, largest
 
 HALF_LIVES = (100, 500, 2_500, 12_500, 62_500)
 """In picks, not in hours: that suits any traffic, and any gap between an import and today."""
 _HALF_LIVES = np.array(HALF_LIVES, np.float64)
 _RESCALE_AFTER = 30 * HALF_LIVES[0]
 _FULL_VOICE = 20
+_LEADERS = 400
+EVER = -1
+"""The level at which picks do not decay."""
 
 
 def voice(earlier_picks: Array) -> Floats:
@@ -36,12 +40,27 @@ class Trending:
     origin: float = 0.0
     """The clock at which stored counts equal decayed ones."""
 
+    def __post_init__(self) -> None:
+        self._leaders: dict[int, Codes] = {}
+
+    def leaders(self, level: int, eligible: Mask, count: int) -> Codes:
+        """The `count` eligible items with the highest counts. The top ones are kept in order."""
+        counts = self.picks if level == EVER else self.counts[level]
+        if (ordered := self._leaders.get(level)) is None:
+            top = largest(counts, None, _LEADERS, None)
+            ordered = self._leaders[level] = top[np.argsort(-counts[top], kind="stable")]
+        found = first_eligible(ordered, eligible, count)
+        if len(found) < count and len(ordered) == _LEADERS:
+            return largest(counts, eligible, count, None)
+        return found
+
     def scale(self, level: int) -> float:
         return float(0.5 ** ((self.clock - self.origin) / HALF_LIVES[level]))
 
     def add(self, items: Codes, voices: Floats) -> None:
         """Count users' first picks of items, given in time order."""
         self.reserve(int(items.max(initial=-1)) + 1)
+        self._leaders.clear()
         start, self.clock = self.clock, self.clock + float(voices.sum(dtype=np.float64))
         if self.clock - self.origin > _RESCALE_AFTER:
             self.counts *= self._scales()
@@ -51,6 +70,7 @@ class Trending:
     def remove(self, items: Codes) -> None:
         """Take picks back at full weight, so that picking and unpicking cannot lift an item."""
         self.reserve(int(items.max(initial=-1)) + 1)
+        self._leaders.clear()
         self.picks[items] = np.maximum(self.picks[items] - 1, 0)
         self.counts[:, items] = np.maximum(self.counts[:, items] - 1 / self._scales(), 0)
 

@@ -3,15 +3,49 @@
 Each is an Ornstein-Uhlenbeck process f with Cov(f(s), f(t)) = variance · exp(−|s − t| / scale).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from core.arrays import Floats, Longs
+from core.arrays import Codes, Floats, Longs, frozen
 from core.kernel import kernel
 from core.records import DAY, HOUR, MINUTE, NO_TIME
 
 USER_SCALES = np.array([MINUTE, 30 * MINUTE, 24 * HOUR, 90 * DAY], np.float64)
 ITEM_PERIOD = 182 * DAY
 ITEM_SCALES = np.array([4 * ITEM_PERIOD], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class ItemDrift:
+    """Each item's bias in each half-year in which it was rated."""
+
+    offsets: Longs
+    periods: Longs
+    biases: Floats
+
+    def at(self, items: Codes, times: Longs) -> Floats:
+        known = frozen(self.offsets), frozen(self.periods), frozen(self.biases)
+        return _item_drift(*known, items, period_of(times))
+
+
+@kernel
+def _item_drift(offsets: Longs, periods: Longs, biases: Floats, items: Codes, at: Longs) -> Floats:
+    out = np.zeros(len(items), np.float32)
+    for j, item in enumerate(items):
+        if 0 <= item < len(offsets) - 1:
+            start, end = offsets[item], offsets[item + 1]
+            out[j] = drift_at(periods[start:end], biases[start:end], ITEM_SCALES[0], at[j])
+    return out
+
+
+@kernel
+def user_drift(rated_at: Longs, drift: Floats, at: Longs) -> Floats:
+    out = np.zeros(len(at), np.float32)
+    for j, time in enumerate(at):
+        for level, scale in enumerate(USER_SCALES):
+            out[j] += drift_at(rated_at, drift[:, level], scale, time)
+    return out
 
 
 @kernel

@@ -81,7 +81,7 @@ class _Evidence:
 
     def placed_in_rating(self, head: RatingHead) -> RatingHead:
         others, picks = self._others, self._picks
-        raters = head.fold_in(
+        _, raters = head.fold_in(
             others.keeping(~np.isnan(others.entries["value"])),
             Rows(others.offsets, self._other_items),
         )

@@ -6,6 +6,7 @@ from core.arrays import Array, Floats, Longs, Mask, frozen
 from core.event_types import RATING, EventTypes
 from core.kernel import kernel
 from core.model.rows import Rows
+from core.records import HOUR
 
 INTEREST = np.dtype(
     [
@@ -19,6 +20,10 @@ INTEREST = np.dtype(
         ("last_time", "<i8"),  # of its last record other than an impression
     ]
 )
+
+_RECENT_HALF_LIFE, _LATEST_HALF_LIFE = 8.0, 1.0  # in items
+_SITTING, _EARLIER_SITTINGS = HOUR, 0.3
+_NEGLIGIBLE = 0.04
 
 
 def interests_of(histories: Rows, types: EventTypes) -> Rows:
@@ -122,16 +127,24 @@ def affinities(interests: Array, mean: float, deviation: float) -> Floats:
 
 
 @kernel
-def recency_weighted(offsets: Longs, affinity: Floats, half_life: float) -> Floats:
-    """Affinities that halve with every `half_life` later items of the same user."""
-    out = np.zeros_like(affinity)
-    step = 0.5 ** (1 / half_life)
+def recency_weighted(offsets: Longs, interests: Array, affinity: Floats) -> Floats:
+    """Two rows of affinities that fade with each later item: the recent, and the very latest.
+
+    The recent ones also fade at once where the user's last sitting began.
+    """
+    out = np.zeros((2, len(affinity)), np.float32)
     for user in range(len(offsets) - 1):
-        weight = 1.0
+        later, sitting_since = 0, 0
         for row in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
-            out[row] = weight * affinity[row]
-            if affinity[row] != 0:
-                weight *= step
-            if weight < 0.004:
+            if affinity[row] == 0:
+                continue
+            if later == 0:
+                sitting_since = interests[row].last_time - _SITTING
+            weight = 0.5 ** (later / _RECENT_HALF_LIFE)
+            weight *= _EARLIER_SITTINGS if interests[row].last_time < sitting_since else 1
+            if weight < _NEGLIGIBLE:
                 break
+            out[0, row] = weight * affinity[row]
+            out[1, row] = 0.5 ** (later / _LATEST_HALF_LIFE) * affinity[row]
+            later += 1
     return out

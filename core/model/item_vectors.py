@@ -1,6 +1,6 @@
 """One vector for each item, searched with Faiss."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import faiss
 import numpy as np
@@ -10,11 +10,17 @@ from core.kernel import kernel
 from core.model.codec import UNSAVED
 from core.model.picking_solve import dot
 
+_LEADERS = 16_384
+_CHOICE = 20  # eligible leaders for each item wanted
+
 
 @dataclass(frozen=True, eq=False)
 class ItemVectors:
     trained: Floats
     """By code, and one last row that stands for any item of which nothing is known."""
+    leader_codes: Codes = field(default_factory=lambda: NO_CODES)
+    """In a large catalogue: the items with the longest vectors, which win nearly every search."""
+    leaders: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
     fresh_codes: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
     """Sorted: the items that were placed after training. Their vectors lie in `fresh`."""
     fresh: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32), metadata=UNSAVED)
@@ -27,13 +33,25 @@ class ItemVectors:
     def of(cls, known: Floats, unknown: Floats | float = 0.0) -> "ItemVectors":
         return cls(np.vstack([known, np.full(known.shape[1], unknown, np.float32)]))
 
+    def with_leaders(self) -> "ItemVectors":
+        if len(self) <= 2 * _LEADERS:
+            return self
+        lengths = np.einsum("ij,ij->i", self.trained[:-1], self.trained[:-1])
+        codes = np.sort(np.argsort(-lengths, kind="stable")[:_LEADERS]).astype(np.int32)
+        return replace(self, leader_codes=codes, leaders=self.trained[codes])
+
     def with_fresh(self, codes: Codes, vectors: Floats) -> "ItemVectors":
         merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
         fresh = np.vstack([vectors, self.fresh.reshape(-1, self.size)])
-        return ItemVectors(self.trained, merged, fresh[rows])
+        return replace(self, fresh_codes=merged, fresh=fresh[rows])
 
     def __len__(self) -> int:
         return len(self.trained) - 1
+
+    @property
+    def extent(self) -> int:
+        """One more than the highest code that it has a vector for."""
+        return max(len(self), int(self.fresh_codes[-1]) + 1 if len(self.fresh_codes) else 0)
 
     @property
     def size(self) -> int:
@@ -55,15 +73,30 @@ class ItemVectors:
     def dot(self, codes: Codes, vector: Floats) -> Floats:
         return _dot(self.trained, self.fresh_codes, self.fresh, codes, vector)
 
-    def search(self, vector: Floats, eligible: Mask, count: int) -> Codes:
-        """The eligible items with the largest inner products, in no order."""
-        eligible = grown(eligible, max(len(self), int(self.fresh_codes.max(initial=-1)) + 1))
-        if not len(self.fresh_codes):
-            return _search(self.trained[:-1], vector, eligible, count)
-        fresh = self.fresh_codes[_search(self.fresh, vector, eligible[self.fresh_codes], count)]
-        others = eligible.copy()
-        others[self.fresh_codes] = False
-        return np.concatenate([_search(self.trained[:-1], vector, others, count), fresh])
+    def search(
+        self, vector: Floats, eligible: Mask, count: int, *, everywhere: bool = False
+    ) -> Codes:
+        """The eligible items with the largest inner products, the largest first.
+
+        Unless `everywhere`, only the leaders are searched, if enough of them are eligible.
+        """
+        eligible = grown(eligible, self.extent)
+        fresh = NO_CODES
+        if len(self.fresh_codes):
+            fresh = self.fresh_codes[_search(self.fresh, vector, eligible[self.fresh_codes], count)]
+            eligible = eligible.copy()
+            eligible[self.fresh_codes] = False
+        open_leaders = (
+            None if everywhere or not len(self.leader_codes) else eligible[self.leader_codes]
+        )
+        if open_leaders is not None and np.count_nonzero(open_leaders) > _CHOICE * count:
+            found = self.leader_codes[_search(self.leaders, vector, open_leaders, count)]
+        else:
+            found = _search(self.trained[:-1], vector, eligible, count)
+        if not len(fresh):
+            return found
+        found = np.concatenate([found, fresh])
+        return found[np.argsort(-self.dot(found, vector), kind="stable")[:count]]
 
 
 def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:

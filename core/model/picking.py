@@ -8,9 +8,6 @@ from core.arrays import Codes, Floats, Longs, frozen
 from core.model.item_vectors import ItemVectors
 from core.model.picking_solve import EXACT, solve_picking
 
-RECENT_HALF_LIFE = 4.0
-"""In items: the recent vector and signals forget this fast."""
-
 
 @dataclass(frozen=True, eq=False)
 class PickingHead:

@@ -1,6 +1,6 @@
 """Fold-in: all that a model makes of one user, stored or anonymous."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from core.history import History, Record
 from core.model.content import NO_TERMS
 from core.model.interests import affinities, interests_of, recency_weighted
 from core.model.model import Model
-from core.model.picking import RECENT_HALF_LIFE
+from core.model.rating import Guess, RatingHead
 from core.model.rows import Rows
 from core.model.tokens import EQUALLY_RARE, tokenise, weighted
 from core.records import NO_TIME
@@ -28,7 +28,7 @@ class Vectors(NamedTuple):
     recent: Floats
     """The picking vector again, weighted to the latest items."""
     rating: Floats
-    """(p, b_user); empty where the model has no rating head."""
+    """As the rating head has it; empty where the model has no rating head."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -43,28 +43,24 @@ class Profile:
     picks: Array
     ignored: Array
     seen: Mask
+    recent: Floats
+    """The rows of `recency_weighted`, from the first item that still counts."""
     vectors: Vectors
+    directions: Floats
+    """Both picking vectors, at length 1."""
+    has_taste: bool
+    """Whether the model knows anything that sets this user apart."""
     tags: Array
     """The terms of the onboarding tags."""
+    shortlists: dict[int, Codes] = field(default_factory=dict)
+    """By edition of the model: the one search that need not be made again for each list."""
 
     @property
     def taste(self) -> Floats:
-        return unit(self.vectors.picking)
-
-    @property
-    def is_blank(self) -> bool:
-        """Whether the model knows nothing that sets this user apart."""
-        return not (self.vectors.picking.any() or len(self.tags))
-
-    @property
-    def nbytes(self) -> int:
-        return 1_500 + 12 * len(self.items) + sum(vector.nbytes for vector in self.vectors)
+        return self.directions[0]  # type: ignore[no-any-return]
 
     def fits(self, model: Model) -> bool:
         return self.version == model.version and self.edition in (None, model.edition)
-
-    def recent_affinity(self, half_life: float) -> Floats:
-        return recency_weighted(np.array([0, len(self.items)]), self.affinity, half_life)
 
 
 def fold_in(
@@ -87,15 +83,21 @@ def fold_in(
         if tags and model.content.from_tags:
             prior += model.content.from_tags.apply(tag_terms)
         vectors = Vectors(*(rows[0] for rows in fold_in_many(model, history, interests, prior)))
+    affinity = affinities_under(model, entries)
+    recent = recency_weighted(interests.offsets, entries, affinity)
+    counting = np.flatnonzero(recent[0])
     return Profile(
         version=model.version,
         edition=model.edition if provisional else None,
         items=items,
-        affinity=affinities_under(model, entries),
+        affinity=affinity,
         picks=entries["picks"].copy(),
         ignored=entries["ignored"].copy(),
         seen=entries["seen"].copy(),
+        recent=recent[:, counting[0] if len(counting) else len(items) :].copy(),
         vectors=vectors,
+        directions=unit(np.array(vectors[:2])),
+        has_taste=bool(vectors.picking.any()),
         tags=tag_terms.entries,
     )
 
@@ -111,11 +113,11 @@ def fold_in_many(model: Model, histories: Rows, interests: Rows, prior: Floats) 
     """The one fold-in: a request calls it with one row, and the trainer with all."""
     offsets, items = interests.offsets, interests.entries["item"].copy()
     affinity = affinities_under(model, interests.entries)
-    recent = recency_weighted(offsets, affinity, RECENT_HALF_LIFE)
+    recent = recency_weighted(offsets, interests.entries, affinity)[0]
     rating = np.zeros((len(histories), 0), np.float32)
     if model.rating:
         ratings = histories.keeping(histories.entries["kind"] == RATING)
-        rating = model.rating.fold_in(ratings, touched_items(interests)).means
+        rating, _ = model.rating.fold_in(ratings, touched_items(interests))
     return Vectors(
         picking=model.picking.fold_in(offsets, items, affinity, prior),
         recent=model.picking.fold_in(offsets, items, recent, prior),
@@ -135,11 +137,16 @@ def seed_profile(model: Model, items: Codes, types: EventTypes) -> Profile:
 def predict(
     model: Model, user: User, types: EventTypes, items: Codes, times: Longs
 ) -> Array | None:
-    if model.rating is None:
-        return None
+    head = model.rating
+    return head and head.ratings(guess_ratings(head, user, types, items, times))
+
+
+def guess_ratings(
+    head: RatingHead, user: User, types: EventTypes, items: Codes, times: Longs
+) -> Guess:
     records = user.history.records
     touched = touched_items(interests_of(Rows.single(records), types))
-    return model.rating.predict(records[records["kind"] == RATING], touched.entries, items, times)
+    return head.guess_at(records[records["kind"] == RATING], touched.entries, items, times)
 
 
 def affinities_under(model: Model, interests: Array) -> Floats:

@@ -1,15 +1,22 @@
 """The rating head: how much a user would like an item."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Array, Codes, Floats, Longs, frozen
 from core.kernel import kernel
-from core.model.drift import ITEM_SCALES, USER_SCALES, drift_at, period_of
+from core.model.calibration import UNCALIBRATED, calibration_terms, spread_of
+from core.model.drift import ITEM_SCALES, USER_SCALES, ItemDrift, user_drift
 from core.model.item_vectors import ItemVectors
+from core.model.picking_solve import dot
 from core.model.rating_solve import Observed, OtherSide, Posterior, Prior, solve_ratings
 from core.model.rows import Rows
+
+BIAS = -3
+"""A user's vector is p, then b_user, `lean` and `spread`."""
 
 
 @dataclass(frozen=True)
@@ -32,22 +39,16 @@ class Scale:
         return self.mean + self.deviation * standardised.astype(float)
 
 
-@dataclass(frozen=True, eq=False)
-class ItemDrift:
-    """Each item's bias in each half-year in which it was rated."""
+class Guess(NamedTuple):
+    """Standardised ratings before calibration, and the terms that calibration weighs."""
 
-    offsets: Longs
-    periods: Longs
-    biases: Floats
-
-    def at(self, items: Codes, times: Longs) -> Floats:
-        known = frozen(self.offsets), frozen(self.periods), frozen(self.biases)
-        return _item_drift(*known, items, period_of(times))
+    linear: Floats
+    terms: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class RatingHead:
-    """rating = μ + σ (p·q + b_user + b_item + the user's drifts + the item's drift)."""
+    """rating = μ + σ (p·q + b_user + b_item + the user's drifts + the item's drift), calibrated."""
 
     scale: Scale
     item_means: ItemVectors
@@ -61,20 +62,26 @@ class RatingHead:
     noise: float
     user_drift_variances: Floats
     item_drift: ItemDrift
+    calibration: Floats = field(default_factory=lambda: UNCALIBRATED)
 
-    def fold_in(self, ratings: Rows, touched: Rows) -> Posterior:
-        """Users' vectors from their rating records and the codes of all items they touched."""
+    def fold_in(self, ratings: Rows, touched: Rows) -> tuple[Floats, Posterior]:
+        """Users' vectors, from their rating records and the codes of all items they touched."""
         items, times = ratings.entries["item"].copy(), ratings.entries["time"].copy()
-        values = self.scale.standardise(ratings.entries["value"]) - self.item_drift.at(items, times)
+        values = self.scale.standardise(ratings.entries["value"])
         means, rows = self.item_means.locate(items)
         variances, _ = self.item_variances.locate(items)
         features = prior_features(touched.offsets, *self.item_embedding.locate(touched.entries))
-        return solve_ratings(
-            Observed(ratings.offsets, rows, values, times),
+        posterior = solve_ratings(
+            Observed(ratings.offsets, rows, values - self.item_drift.at(items, times), times),
             OtherSide(means, variances),
             features @ self.user_prior,
             Prior(self.user_precision, self.noise, USER_SCALES, self.user_drift_variances),
         )
+        from_prior = posterior.variances[:, -1] * self.user_precision[-1]
+        vectors = _user_vectors(
+            posterior.means, from_prior, features, self._bias_prior, ratings.offsets, values
+        )
+        return vectors, posterior
 
     def fold_in_items(self, ratings: Observed, raters: Posterior, prior: Floats) -> Posterior:
         """The same solve from the other side. The ratings have no time, so nothing drifts."""
@@ -85,23 +92,63 @@ class RatingHead:
             ratings, other, prior, Prior(precision, self.noise, ITEM_SCALES, still)
         )
 
-    def score(self, user: Floats, items: Codes) -> Floats:
-        """Standardised ratings, at no time in particular."""
-        return self.item_means.dot(items, as_query(user)) + user[-1]  # type: ignore[no-any-return]
+    def guess(self, user: Floats, items: Codes) -> Guess:
+        """At no time in particular."""
+        bias, lean, spread = user[BIAS:].tolist()
+        appeal = self.item_means.dot(items, as_query(user))
+        leaning = self.item_embedding.dot(items, self._bias_prior[2:])
+        return Guess(appeal + bias + lean * leaning, calibration_terms(appeal, bias, spread))
 
-    def predict(self, ratings: Array, touched: Codes, items: Codes, times: Longs) -> Array:
-        """What one user would give items at given times, or at `NO_TIME`."""
-        user = self.fold_in(Rows.single(ratings), Rows.single(touched))
-        drift = _user_drift(ratings["time"].copy(), user.drift, times)
-        scores = self.score(user.means[0], items) + drift + self.item_drift.at(items, times)
-        return self.scale.restore(scores)
+    def guess_at(self, ratings: Array, touched: Codes, items: Codes, times: Longs) -> Guess:
+        """For one user, at given times or at `NO_TIME`."""
+        (user,), posterior = self.fold_in(Rows.single(ratings), Rows.single(touched))
+        linear, terms = self.guess(user, items)
+        linear += user_drift(ratings["time"].copy(), posterior.drift, times)
+        return Guess(linear + self.item_drift.at(items, times), terms)
+
+    def calibrated(self, guess: Guess) -> Floats:
+        return guess.linear + guess.terms @ self.calibration
+
+    def ratings(self, guess: Guess) -> Array:
+        return self.scale.restore(self.calibrated(guess))
+
+    @cached_property
+    def _bias_prior(self) -> Floats:
+        return self.user_prior[:, -1].copy()
 
 
 def as_query(user: Floats) -> Floats:
-    """(p, 1): its inner product with (q, b_item) orders items by predicted rating."""
-    query = user.copy()
+    """(p, 1): its inner product with (q, b_item) is an item's appeal to the user."""
+    query = user[: BIAS + 1].copy()
     query[-1] = 1
     return query
+
+
+@kernel
+def _user_vectors(
+    means: Floats,
+    from_prior: Floats,
+    features: Floats,
+    bias_prior: Floats,
+    offsets: Longs,
+    ratings: Floats,
+) -> Floats:
+    """A rating to come is one more touch, so it moves the prior of b_user as the others did.
+
+    The part of that move which is the same for any item goes into b_user. The rest is `lean`
+    times the item's embedding, weighed by the prior.
+    """
+    out = np.empty((len(means), means.shape[1] + 2), np.float32)
+    for row, vector in enumerate(out):
+        n = np.expm1(features[row, 1])
+        move = bias_prior[1] * np.log((n + 2) / (n + 1))
+        move += (np.sqrt(n / (n + 1)) - 1) * dot(bias_prior[2:], features[row, 2:])
+        for k, mean in enumerate(means[row]):
+            vector[k] = mean
+        vector[BIAS] += from_prior[row] * move
+        vector[-2] = from_prior[row] / np.sqrt(n + 1)
+        vector[-1] = spread_of(ratings[offsets[row] : offsets[row + 1]])
+    return out
 
 
 @kernel
@@ -115,23 +162,4 @@ def prior_features(offsets: Longs, embedding: Floats, touched: Codes) -> Floats:
         for other in touched[offsets[row] : offsets[row + 1]]:
             for k in range(len(total)):
                 total[k] += share * embedding[other, k]
-    return out
-
-
-@kernel
-def _item_drift(offsets: Longs, periods: Longs, biases: Floats, items: Codes, at: Longs) -> Floats:
-    out = np.zeros(len(items), np.float32)
-    for j, item in enumerate(items):
-        if 0 <= item < len(offsets) - 1:
-            start, end = offsets[item], offsets[item + 1]
-            out[j] = drift_at(periods[start:end], biases[start:end], ITEM_SCALES[0], at[j])
-    return out
-
-
-@kernel
-def _user_drift(rated_at: Longs, drift: Floats, at: Longs) -> Floats:
-    out = np.zeros(len(at), np.float32)
-    for j, time in enumerate(at):
-        for level, scale in enumerate(USER_SCALES):
-            out[j] += drift_at(rated_at, drift[:, level], scale, time)
     return out

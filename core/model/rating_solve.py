@@ -124,11 +124,15 @@ def _solve_row(
             )
             out.drift_energy[row, level], out.drift_freedom[row, level] = energy, used
 
-    error = bias_spread + np.dot(residual, residual)
+    error, freedom = bias_spread + np.dot(residual, residual), 0.0
     for k in range(size):
         out.means[row, k], out.variances[row, k] = x[k], covariance[k, k]
-        error += spread[k] * x[k] ** 2 + prior.noise * (1 - prior.precision[k] * covariance[k, k])
+        error += spread[k] * x[k] ** 2
+        freedom += 1 - prior.precision[k] * covariance[k, k]
+    error += prior.noise * freedom
     for place, level in enumerate(drifting):
+        # The smoother took x for known. Counting what x has used again would shrink drifts to 0.
+        out.drift_freedom[row, level] *= max(1 - freedom / n, 0)
         error += prior.noise * out.drift_freedom[row, level]
         for j in range(n - timed):
             out.drift[start + timed + j, level] = drift[place, j]

@@ -6,11 +6,12 @@ import numpy as np
 
 from core.arrays import Array, Codes, Floats, Longs, Mask
 from core.kernel import kernel
+from core.largest import largest
 from core.model.picking_solve import dot
 from core.model.profile import unit
 from core.ranking.eligibility import mask_of
 from core.ranking.query import Query
-from core.ranking.signals.base import Context, largest
+from core.ranking.signals.base import Context
 
 _FREE_IMPRESSIONS = 2
 _FATIGUE = 0.5
@@ -104,6 +105,6 @@ def worth_exploring(context: Context, eligible: Mask, count: int) -> Codes:
     bound = (picks + 1) / (exposure + 2) + np.sqrt(2 * np.log(exposure.sum() + 2) / (exposure + 1))
     bound += _EXPLORE_BY_CHANCE * _random.random(size, np.float32)
     # Many items have never been shown. Of those that tie, the user gets the most fitting.
-    pool = largest(bound, eligible, max(_MIN_POOL, count))
+    pool = largest(bound, eligible, max(_MIN_POOL, count), None)
     fit = unit(context.model.picking.item_factors.take(pool)) @ context.profile.taste
     return pool[np.argsort(-bound[pool] - _EXPLORE_BY_TASTE * fit)[:count]]

@@ -1,44 +1,49 @@
-"""A ranker with its signals, at work on one list."""
+"""Some signals, at work on one list."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from core.arrays import NO_CODES, Codes, Floats, Mask
-from core.model.ranker import Ranker
-from core.ranking.signals import SIGNALS
-from core.ranking.signals.base import Context
+from core.ranking.signals.base import Context, Signal
 
-_SHORT_LIST = 30
+_SHORT_LIST = 20
 
 
 class Blend:
-    def __init__(self, ranker: Ranker, context: Context) -> None:
-        self.ranker = ranker
-        self.signals = [SIGNALS[name] for name in ranker.signals.tolist()]
-        self.scorers = [signal.bind(context) for signal in self.signals]
+    def __init__(self, signals: tuple[Signal, ...], context: Context) -> None:
+        self.signals, self.rows = signals, _rows_of(signals)
+        self.scorers = [signal.bind(context) for signal in signals]
 
-    def propose(self, eligible: Mask, k: int) -> Codes:
-        """Sorted candidates for a list of `k`. A signal that stands alone always proposes."""
+    def propose(self, eligible: Mask, k: int) -> list[Codes]:
+        """Each signal's candidates for a list of `k`."""
         extra = max(k - _SHORT_LIST, 0)
-        if len(self.scorers) == 1:
-            return np.sort(self.scorers[0].best(eligible, 200 + extra))
-        proposals = [
+        return [
             scorer.best(eligible, signal.proposes + extra)
             for signal, scorer in zip(self.signals, self.scorers, strict=True)
             if signal.proposes
         ]
-        return distinct(np.concatenate([NO_CODES, *proposals]))
 
     def measure(self, items: Codes) -> Floats:
-        """A row for each signal and a column for each item."""
-        measured = np.empty((len(self.scorers), len(items)), np.float32)
-        for row, scorer in enumerate(self.scorers):
-            measured[row] = scorer.score(items)
+        """A row for each of the signals' names, and a column for each item. Items are sorted."""
+        measured = np.zeros((self.rows[-1].stop, len(items)), np.float32)
+        for rows, scorer in zip(self.rows, self.scorers, strict=True):
+            scorer.score(items, measured[rows])
         return measured
 
 
-def distinct(codes: Codes) -> Codes:
-    """`np.unique`, at a fraction of its cost on a few hundred codes."""
-    codes = np.sort(codes)
+@cache
+def _rows_of(signals: tuple[Signal, ...]) -> list[slice]:
+    ends = accumulate((len(signal.names) for signal in signals), initial=0)
+    return [slice(start, end) for start, end in pairwise(ends)]
+
+
+def distinct(proposals: Sequence[Codes]) -> Codes:
+    """Sorted. `np.unique` costs several times this on a few hundred codes."""
+    codes = np.concatenate([NO_CODES, *proposals])
+    codes.sort()
     first = np.ones(len(codes), np.bool_)
     np.not_equal(codes[1:], codes[:-1], out=first[1:])
     return codes[first]

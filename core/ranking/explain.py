@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.arrays import Codes, Floats, Longs
+from core.model.ranker import Ranker
 from core.ranking.adjust import share_of_tags
 from core.ranking.blend import Blend
 from core.ranking.query import Because, Reason
@@ -14,13 +15,16 @@ _PERSONAL_ENOUGH = 0.5  # history is the reason unless another does twice as muc
 
 
 def explain(
-    context: Context, blend: Blend, items: Codes, measured: Floats, places: Longs
+    context: Context, blend: Blend, ranker: Ranker | None, candidates: Codes, places: Longs
 ) -> list[Because]:
-    """`measured` holds the signals of all the candidates, and `places` are those of `items`."""
-    signals = measured[:, places]
-    lifts = _lifts(blend, signals, np.quantile(measured, 0.25, axis=1, keepdims=True))
+    """For the candidates at these places."""
+    ranker = ranker or Ranker.fixed(0.0, only=1.0)
+    measured, items = blend.measure(candidates), candidates[places]
+    signals, weak = measured[:, places], np.quantile(measured, 0.25, axis=1, keepdims=True)
+    lifts = _lifts(blend, ranker, signals, weak)
     history = lifts.pop("history", np.full(len(items), -np.inf))
-    shares, tagged = _shares(context, blend, items, signals), share_of_tags(context, items) > 0
+    shares = _shares(context, blend, items, ranker.slopes(signals))
+    tagged, profile = share_of_tags(context, items) > 0, context.profile
 
     def because(row: int) -> Because:
         strongest = np.argsort(-shares[row], kind="stable")[:_SOURCES]
@@ -28,28 +32,30 @@ def explain(
         other = max(lifts, key=lambda reason: lifts[reason][row], default=None)
         if other is None or history[row] > _PERSONAL_ENOUGH * max(lifts[other][row], 0):
             if len(strongest):
-                return Because("history", context.profile.items[strongest])
-            if not context.profile.affinity.any():
+                return Because("history", profile.items[strongest])
+            if not profile.recent.size:
                 return Because("tags")
         return Because("tags" if tagged[row] else other or "popular")
 
     return [because(row) for row in range(len(items))]
 
 
-def _lifts(blend: Blend, signals: Floats, low: Floats) -> dict[Reason, Floats]:
+def _lifts(blend: Blend, ranker: Ranker, signals: Floats, weak: Floats) -> dict[Reason, Floats]:
     """What each item would lose if one reason's signals were those of a weak candidate."""
-    reasons, logits = [signal.reason for signal in blend.signals], blend.ranker.logits(signals)
+    reasons = np.array([[signal.reason] for signal in blend.signals for _ in signal.names])
+    logits = ranker.logits(signals)
     return {
-        reason: logits - blend.ranker.logits(np.where(np.c_[reasons] == reason, low, signals))
-        for reason in dict.fromkeys(reasons)
+        reason: logits - ranker.logits(np.where(reasons == reason, weak, signals))
+        for reason in dict.fromkeys(signal.reason for signal in blend.signals)
         if reason
     }
 
 
-def _shares(context: Context, blend: Blend, items: Codes, signals: Floats) -> Floats:
+def _shares(context: Context, blend: Blend, items: Codes, slopes: Floats) -> Floats:
     """To first order, what each picked item (a column) adds to each item's (a row's) score."""
-    shares = np.zeros((len(items), len(context.profile.items)), np.float32)
-    for scorer, slope in zip(blend.scorers, blend.ranker.slopes(signals), strict=True):
-        if (part := scorer.shares(items)) is not None:
-            shares += slope[:, None] * part
-    return shares * (context.profile.affinity > 0) * (context.profile.items >= 0)
+    profile = context.profile
+    shares = np.zeros((len(items), len(profile.items)), np.float32)
+    for scorer, rows in zip(blend.scorers, blend.rows, strict=True):
+        if (part := scorer.shares(items, slopes[rows])) is not None and part.size:
+            shares[:, -part.shape[1] :] += part
+    return shares * (profile.affinity > 0) * (profile.items >= 0)

@@ -38,7 +38,7 @@ def rank(model: Model, live: Live, query: Query) -> Page:
             ranked = _fill(context, query, eligible, k)
     ratings = None
     if head := model.rating:
-        ratings = head.scale.restore(head.score(query.profile.vectors.rating, ranked.items))
+        ratings = head.ratings(head.guess(query.profile.vectors.rating, ranked.items))
     because = ranked.because if query.explain else None
     return Page(*ranked[:3], ratings, qualifying > k, explored, because)
 
@@ -59,25 +59,23 @@ def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:
 def _best(
     step: Step, context: Context, query: Query, factors: Factors | None, eligible: Mask, k: int
 ) -> _Ranked:
-    blend = Blend(step.ranker, context)
-    candidates = blend.propose(eligible, k)
-    if factors:
-        more = [blend.propose(favoured, k) for favoured in factors.favoured(eligible)]
-        candidates = distinct(np.concatenate([candidates, *more]))
+    blend = Blend(step.signals, context)
+    proposals = blend.propose(eligible, k)
+    for favoured in factors.favoured(eligible) if factors else ():
+        proposals += blend.propose(favoured, k)
+    candidates = distinct(proposals)
     if not len(candidates):
         return _Ranked(step.strategy, candidates, np.zeros(0), [])
 
-    measured = blend.measure(candidates)
-    scores = step.scores(step.ranker.logits(measured))
+    scores = step.scores(blend.measure(candidates))
     if factors:
         scores = factors.applied(candidates, scores)
     order = np.argsort(-scores, kind="stable")
     if query.diversity:
         order = order[diversified(context, candidates[order], k, query.diversity)]
     order = order[:k]
-    items = candidates[order]
-    because = explain(context, blend, items, measured, order) if query.explain else []
-    return _Ranked(step.strategy, items, scores[order], because)
+    because = explain(context, blend, step.ranker, candidates, order) if query.explain else []
+    return _Ranked(step.strategy, candidates[order], scores[order], because)
 
 
 def _followed_by(ranked: _Ranked, filler: _Ranked) -> _Ranked:

@@ -1,70 +1,67 @@
 """What answers each kind of list, and what fills it up when that runs short."""
 
-from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Array
+from core.arrays import Array, Floats
 from core.model.ranker import Ranker
 from core.ranking.query import Strategy
-from core.ranking.signals.base import Context
+from core.ranking.signals import NAMES, SIGNALS, content, counts, neighbours, picking, rating
+from core.ranking.signals.base import Context, Signal
 
 DEFAULT_RANKER = Ranker.fixed(
     offset=-8.0,
     picking=2.0,
-    taste=2.0,
-    recent_taste=1.0,
-    ease=0.4,
+    recent_taste=2.5,
+    ease=0.3,
     together=0.4,
     content=4.0,
     rating=0.5,
     trending_2500=0.2,
     trending_12500=0.3,
     repeats=1.0,
-)
+).reading(NAMES)
 """Serves where there was too little data to learn a ranker."""
 
 
 class Step(NamedTuple):
     strategy: Strategy
-    ranker: Ranker
-    scores: Callable[[Array], Array]
-    """Turns the ranker's output into the scores that the caller sees."""
+    signals: tuple[Signal, ...]
+    ranker: Ranker | None = None
+    """Without one, there is a single signal, and its score is the list's."""
+
+    def scores(self, measured: Floats) -> Array:
+        if self.ranker is None:
+            return measured[0].astype(float)
+        return 1 / (1 + np.exp(-self.ranker.logits(measured), dtype=float))  # type: ignore[no-any-return]
+
+
+_TASTE = Step("taste", (picking.TASTE,))
+_NEWEST = [Step("newest", (counts.NEWEST,))]
+_POPULAR = [Step("popular", (counts.POPULAR,)), *_NEWEST]
+_CHAINS: dict[Strategy, list[Step]] = {
+    "newest": _NEWEST,
+    "popular": _POPULAR,
+    "trending": [Step("trending", (counts.TRENDING,)), *_POPULAR],
+    "rating": [Step("rating", (rating.PREDICTED_RATING,)), *_POPULAR],
+    "taste": [_TASTE, *_POPULAR],
+    "together": [Step("together", (neighbours.ONLY_TOGETHER,)), _TASTE, *_POPULAR],
+    "content": [Step("content", (content.ONLY_CONTENT,)), _TASTE, *_POPULAR],
+}
 
 
 def chain(strategy: Strategy, context: Context) -> list[Step]:
     """Each step takes the slots that those before it left. The last can fill any list."""
-    if strategy == "personalized":
-        ranker = context.model.ranker or DEFAULT_RANKER
-        first = [Step("popular" if context.profile.is_blank else strategy, ranker, _chance)]
-    elif strategy == "rating" and (head := context.model.rating):
-        bias = context.profile.vectors.rating[-1]
-        first = [Step(strategy, _BY_RATING, lambda score: head.scale.unclipped(score + bias))]
-    else:
-        first = _FIRST_STEPS.get(strategy, [])
-    return [*first, _POPULAR, _NEWEST] if strategy != "newest" else [_NEWEST]
+    if strategy != "personalized":
+        return _CHAINS[strategy]
+    model, _, profile = context
+    described = profile.recent.size and not model.content.is_empty
+    is_personal = profile.has_taste or len(profile.tags) or described
+    return [Step(strategy if is_personal else "popular", SIGNALS, _ready(model.ranker)), *_POPULAR]
 
 
-def _chance(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits.astype(float).clip(-700, 700)))
-
-
-def _as_they_are(scores: Array) -> Array:
-    return scores.astype(float)
-
-
-def _count(scores: Array) -> Array:
-    return np.sinh(scores.astype(float))
-
-
-_BY_RATING = Ranker.fixed(rating=1)
-_POPULAR = Step("popular", Ranker.fixed(popularity=1), lambda scores: _count(scores).round())
-_NEWEST = Step("newest", Ranker.fixed(newest=1), _as_they_are)
-_TASTE = Step("taste", Ranker.fixed(taste=1), _as_they_are)
-_FIRST_STEPS: dict[Strategy, list[Step]] = {
-    "trending": [Step("trending", Ranker.fixed(trending_500=1), _count)],
-    "taste": [_TASTE],
-    "together": [Step("together", Ranker.fixed(together=1), _as_they_are), _TASTE],
-    "content": [Step("content", Ranker.fixed(any_content=1), _as_they_are), _TASTE],
-}
+@lru_cache(maxsize=8)
+def _ready(ranker: Ranker | None) -> Ranker:
+    return ranker.reading(NAMES) if ranker else DEFAULT_RANKER

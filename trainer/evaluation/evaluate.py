@@ -17,7 +17,6 @@ from core.ranking.query import Query
 from core.records import NO_TIME
 from core.settings import Split, TrainingSettings
 from trainer.dataset import Dataset
-from trainer.evaluation.baselines import BiasOnly
 from trainer.evaluation.holdout import NONE_NEWEST, Holdout, ends_of_histories, newest_records
 from trainer.evaluation.metrics import Metrics, diversity, mean_by_user, ndcg, root_mean_square
 from trainer.evaluation.replay import Case, Replay
@@ -123,11 +122,7 @@ def _is_timed(dataset: Dataset) -> bool:
 
 
 def _outcomes(replay: Replay, k: int) -> Iterator[Outcome]:
-    holdout, head = replay.holdout, replay.model.rating
-    baseline, trained_on = (
-        head and BiasOnly(holdout.past, head.scale),
-        holdout.past.histories.lengths,
-    )
+    trained_on = replay.holdout.past.histories.lengths
 
     def outcome(case: Case) -> Outcome:
         profile, length = replay.profile(case), len(case.user.history)
@@ -143,8 +138,8 @@ def _outcomes(replay: Replay, k: int) -> Iterator[Outcome]:
             lists["popularity"] = rank(
                 replay.model, replay.live, Query("popular", k, profile)
             ).items
-        if baseline:
-            errors["foldin"], errors["bias_only"] = replay.rating_errors(case, baseline)
+        if rated := replay.rated(case):
+            errors = {"foldin": rated.errors, "bias_only": rated.baseline_errors}
         group: Group = "heavy" if length >= HEAVY_FROM else "light"
         return Outcome(
             case.row, group if trained_on[case.row] else "new", length, wanted, lists, errors

@@ -13,7 +13,8 @@ from core.live.change import describe_change
 from core.live.live import Live
 from core.model.fresh import with_fresh_items
 from core.model.model import Model
-from core.model.profile import Profile, fold_in, predict
+from core.model.profile import Profile, fold_in, guess_ratings
+from core.model.rating import Guess
 from core.user import User
 from trainer.evaluation.baselines import BiasOnly
 from trainer.evaluation.holdout import Holdout
@@ -31,6 +32,13 @@ class Case(NamedTuple):
     """The records to guess."""
 
 
+class Rated(NamedTuple):
+    ratings: Array
+    guess: Guess
+    errors: Array
+    baseline_errors: Array
+
+
 class Replay:
     """`model` and `live` are as they stood at the case that was last handed out."""
 
@@ -43,6 +51,7 @@ class Replay:
         self._listed &= past.catalogue.present()
         self.live = Live(past.catalogue.listing(self._listed), count_trending(past))
         self.model = with_fresh_items(model, self.live)
+        self._baseline = model.rating and BiasOnly(past, model.rating.scale)
         self._liked_kinds = set(self.types.kinds[self.types.weights > 0].tolist())
 
     def hidden(self) -> Iterator[Case]:
@@ -76,14 +85,15 @@ class Replay:
         }
         return np.array(sorted(liked), np.int32)
 
-    def rating_errors(self, case: Case, baseline: BiasOnly) -> Array:
-        """Two rows: the model's error on each of the case's ratings, and the baseline's."""
-        known, ratings = (r[r["kind"] == RATING] for r in (case.user.history.records, case.future))
-        if not len(ratings):
-            return np.zeros((2, 0))
-        items, times = ratings["item"].copy(), ratings["time"].copy()
-        own = predict(self.model, case.user, self.types, items, times)
-        return np.array([own, baseline.predict(known, items)]) - ratings["value"]  # type: ignore[no-any-return]
+    def rated(self, case: Case) -> Rated | None:
+        """The case's ratings, if it has any, beside what was predicted for them."""
+        known, future = (r[r["kind"] == RATING] for r in (case.user.history.records, case.future))
+        head, items, ratings = self.model.rating, future["item"].copy(), future["value"]
+        if not (head and self._baseline and len(future)):
+            return None
+        guess = guess_ratings(head, case.user, self.types, items, future["time"].copy())
+        baseline = self._baseline.predict(known, items)
+        return Rated(ratings, guess, head.ratings(guess) - ratings, baseline - ratings)
 
     def _user(self, row: int, records: Array) -> User:
         history = History(records, frozenset(self.types.by_name))

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from core.arrays import Floats
 from core.model.model import Model
 from core.model.profile import fold_in
+from core.model.rating import BIAS
 from core.settings import Settings
 from core.store.base import StoredUser
 from core.store.mirror import Mirror
@@ -52,7 +53,7 @@ def _user_table(model: Model, settings: Settings, page: list[StoredUser]) -> pa.
         "picking_factors": _lists(np.array([each.picking for each in vectors])),
     }
     if model.rating:
-        rows = np.array([each.rating for each in vectors])
+        rows = np.array([each.rating[: BIAS + 1] for each in vectors])
         columns |= _rating_columns(rows, model.rating.scale.deviation)
     return pa.table(columns)
 

@@ -21,12 +21,9 @@ _RIDGE = 10.0
 def fit_ease(picks: Picks) -> Neighbours:
     chosen = np.sort(np.argsort(-picks.popularity, kind="stable")[:_ITEMS]).astype(np.int32)
     gram = _gram(picks, chosen)
-    ridge = (
-        _RIDGE
-        * np.sqrt(np.trace(gram) / max(picks.user_count, 1))
-        * np.sqrt(np.trace(gram) / len(gram)) ** 0.5
-        + 1
-    )
+    # One λ cannot suit all data: it grows with the picks of a user and with those of an item.
+    per_user, per_item = np.trace(gram) / picks.user_count, np.trace(gram) / len(gram)
+    ridge = 1 + _RIDGE * per_user**0.5 * per_item**0.25
     gram[np.diag_indices_from(gram)] += ridge
     inverse = scipy.linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
     weights = inverse / -np.diag(inverse)

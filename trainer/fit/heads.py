@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from core.arrays import Floats, Longs
 from core.model.content import ContentHead
 from core.model.interests import interests_of
 from core.model.model import NO_MODEL, Model
@@ -20,6 +21,8 @@ from trainer.fit.picks import Picks
 from trainer.fit.rating.head import fit_rating_head
 from trainer.fit.rating.sgd import Epoch
 from trainer.fit.together import fit_together
+
+_AGE_STEPS = 200
 
 
 class Fitted(NamedTuple):
@@ -54,6 +57,8 @@ def fit_heads(
             content=replace(content, from_user_attributes=user_map),
         )
         model = with_item_maps(model)
+        factors = model.picking.item_factors.with_leaders()
+        model = replace(model, picking=replace(model.picking, item_factors=factors))
     return Fitted(Model.from_arrays(None, model.to_arrays()), curve)
 
 
@@ -64,4 +69,12 @@ def picks_of(interests: Rows, model: Model, item_count: int, min_count: int = 1)
         keep &= np.bincount(items[keep], minlength=item_count)[items] >= min_count
     kept = Rows(interests.offsets, items.copy()).keeping(keep)
     times = interests.entries["last_time"][keep]
-    return Picks(kept.offsets, kept.entries, affinity[keep], times, item_count)
+    return Picks(kept.offsets, kept.entries, affinity[keep] * _freshness(times), times, item_count)
+
+
+def _freshness(times: Longs) -> Floats:
+    """Weights with mean 1, by which the newest picks count about 2.4 times the oldest."""
+    sample = np.sort(times[:: len(times) // _AGE_STEPS + 1])
+    age = 1 - np.searchsorted(sample, times, side="right") / len(sample)
+    weights = (age.astype(np.float32) + 0.03) ** -0.25
+    return weights / weights.mean() if len(times) else weights

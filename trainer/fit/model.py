@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from core.arrays import frozen
 from core.model.model import Model
 from core.settings import TrainingSettings
 from trainer.dataset import Dataset
@@ -21,6 +22,7 @@ class Trained(NamedTuple):
 
 def fit_model(dataset: Dataset, settings: TrainingSettings) -> Trained:
     content = describe_items(dataset.catalogue)
-    ranker, metrics = rehearse(dataset, settings, content)
+    ranker, calibration, metrics = rehearse(dataset, settings, content)
     model, curve = fit_heads(dataset, settings, content)
-    return Trained(replace(model, ranker=ranker), curve, metrics)
+    rating = model.rating and replace(model.rating, calibration=frozen(calibration))
+    return Trained(replace(model, rating=rating, ranker=ranker), curve, metrics)

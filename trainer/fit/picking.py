@@ -17,7 +17,7 @@ from trainer.fit.sweep import entries_of, sweep
 
 _SWEEPS = 8
 _STEPS = 3
-_RIDGE = 1.0
+_RIDGE = 0.5
 
 
 def fit_picking(picks: Picks, settings: TrainingSettings) -> tuple[PickingHead, Floats]:

@@ -1,9 +1,9 @@
 """A trial run before each training: fit on the past, then meet what was held out.
 
-The ranker must learn from picks that the heads have not seen, and so must the metrics.
+The ranker, the calibration and the metrics all need records that the heads have not seen.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,17 +11,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from core.arrays import Floats
+from core.model.calibration import TERMS, UNCALIBRATED
 from core.model.content import ContentHead
 from core.model.ranker import Ranker
+from core.model.rating import RatingHead
 from core.ranking.strategies import DEFAULT_RANKER
 from core.settings import TrainingSettings
 from trainer.dataset import Dataset
-from trainer.evaluation.baselines import BiasOnly
 from trainer.evaluation.holdout import Holdout, ends_of_histories, newest_records
 from trainer.evaluation.metrics import Metrics, mean_by_user, ndcg, root_mean_square
-from trainer.evaluation.replay import Case, Replay, advanced
+from trainer.evaluation.replay import Case, Rated, Replay, advanced
 from trainer.fit.heads import fit_heads
-from trainer.fit.ranker.examples import K, Example, example_of
+from trainer.fit.ranker.examples import Example, K, example_of
 from trainer.fit.ranker.network import fit_ranker
 
 _MAX_RECORDS = 1_500_000
@@ -29,13 +31,15 @@ _NEWEST, _NEWEST_SHARE = 5_000, 1 / 15
 _USERS, _LAST_SHARE = 2_000, 0.2
 _NEWCOMERS, _NEWCOMER_SHARE = 200, 0.05
 _FIRST_STEPS, _AHEAD = (0, 1, 2, 3, 5, 10), 3
-_NEWCOMER_WEIGHT = 0.1
+_NEWEST_WEIGHT, _NEWCOMER_WEIGHT = 1.5, 0.1  # beside the latest records of other users
 _MEASURED_EVERY = 4  # users: these are kept from the ranker that is measured
 _REPEAT_SHARE = 0.02
+_CALIBRATION_RIDGE, _CALIBRATION_VOICE = 60, 30
 
 
 class Rehearsal(NamedTuple):
     ranker: Ranker | None
+    calibration: Floats
     metrics: Metrics
 
 
@@ -53,20 +57,30 @@ def rehearse(dataset: Dataset, settings: TrainingSettings, content: ContentHead)
         if not len(case.user.history) and steps < len(case.future)
     ]
 
-    def examples(cases: Iterator[Case] | list[Case], total: int) -> list[Example]:
-        bar = tqdm(cases, "Rehearsing", total, leave=False, unit="list", disable=None)
-        return [
-            each for case in bar if (each := example_of(replay, case, with_repeats=with_repeats))
-        ]
+    rated: list[Rated] = []
 
-    metrics = _rating_metrics(replay, latest)
+    def examples(cases: Iterable[Case], total: int) -> list[Example]:
+        found = []
+        for case in tqdm(cases, "Rehearsing", total, leave=False, unit="list", disable=None):
+            if ratings := replay.rated(case):
+                rated.append(ratings)
+            if example := example_of(replay, case, with_repeats=with_repeats):
+                found.append(example)
+        return found
+
     groups = [
         (_NEWCOMER_WEIGHT, examples(first_steps, len(first_steps))),
         (1.0, examples(latest, len(latest))),
-        (1.0, examples(replay.newest(), len(holdout.newest))),  # last, as it moves time on
+        (
+            _NEWEST_WEIGHT,
+            examples(replay.newest(), len(holdout.newest)),
+        ),  # last, as it moves time on
     ]
-    metrics |= _list_metrics(groups, settings.seed)
-    return Rehearsal(fit_ranker(groups, settings.seed), metrics)
+    return Rehearsal(
+        ranker=fit_ranker(groups, settings.seed),
+        calibration=_fit_calibration(replay.model.rating, rated),
+        metrics=_rating_metrics(rated) | _list_metrics(groups, settings.seed),
+    )
 
 
 def _hold_out(dataset: Dataset, random: np.random.Generator) -> Holdout:
@@ -95,16 +109,25 @@ def _has_repeats(dataset: Dataset) -> bool:
     return bool(np.count_nonzero(pairs[1:] == pairs[:-1]) > _REPEAT_SHARE * len(records))
 
 
-def _rating_metrics(replay: Replay, cases: list[Case]) -> Metrics:
-    if replay.model.rating is None:
+def _fit_calibration(head: RatingHead | None, rated: list[Rated]) -> Floats:
+    """A ridge regression of the errors. No user outweighs a few dozen ratings."""
+    if head is None or not rated:
+        return UNCALIBRATED
+    gram, pull = _CALIBRATION_RIDGE * np.eye(TERMS), np.zeros(TERMS)
+    for ratings, (linear, terms), _, _ in rated:
+        weight = min(1, _CALIBRATION_VOICE / len(ratings))
+        gram += weight * terms.T @ terms
+        pull += weight * (head.scale.standardise(ratings) - linear) @ terms
+    return np.linalg.solve(gram, pull).astype(np.float32)
+
+
+def _rating_metrics(rated: list[Rated]) -> Metrics:
+    """Before calibration, which has seen these ratings."""
+    if not rated:
         return {}
-    baseline = BiasOnly(replay.holdout.past, replay.model.rating.scale)
-    errors = [replay.rating_errors(case, baseline) for case in cases]
-    own, base = np.concatenate([np.zeros((2, 0)), *errors], axis=1)
-    if not len(own):
-        return {}
-    rmse, error = root_mean_square(own)
-    return {"rmse": rmse, "rmse_error": error, "baseline_rmse": root_mean_square(base)[0]}
+    rmse, error = root_mean_square(np.concatenate([each.errors for each in rated]))
+    baseline, _ = root_mean_square(np.concatenate([each.baseline_errors for each in rated]))
+    return {"rmse": rmse, "rmse_error": error, "baseline_rmse": baseline}
 
 
 def _list_metrics(groups: list[tuple[float, list[Example]]], seed: int) -> Metrics:

@@ -1,40 +1,62 @@
 """Signals from item neighbours: where the items of a history lead."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from core.arrays import Codes, Floats
+from core.arrays import Codes, Floats, Mask
+from core.kernel import kernel
+from core.largest import largest
 from core.model.neighbours import Neighbours
-from core.ranking.signals.base import SILENT, Column, Context, Scorer
+from core.ranking.signals.base import SILENT, Context, Scorer, Signal
+
+_MAX_SOURCES = 200
+"""Only this many of a user's latest items lead anywhere, which bounds the cost of a request."""
+_SCALE = 100
+"""Brings the sums to where the ranker reads them as logarithms."""
 
 
-class Spread(Column):
-    def __init__(self, context: Context, neighbours: Neighbours, half_life: float) -> None:
-        profile = context.profile
-        self._neighbours, self._sources = neighbours, profile.items
-        self._strengths = profile.recent_affinity(half_life)
-        values = neighbours.spread(self._sources, self._strengths, len(context.live.catalogue))
-        super().__init__(values, 100 / np.sqrt(self._strengths @ self._strengths + 1))
+class Reach(Scorer):
+    def __init__(self, neighbours: Neighbours, items: Codes, strengths: Floats) -> None:
+        self._neighbours, self._items, self._strengths = neighbours, items, strengths
+        self._reached = neighbours.reach(items, strengths)
 
-    def shares(self, items: Codes) -> Floats:
-        slopes = self.scale / np.hypot(1, self.scale * self.values[items, None])
-        return self._neighbours.shares(self._sources, self._strengths, items) * slopes
+    def best(self, eligible: Mask, count: int) -> Codes:
+        return largest(self._reached.sums[2], eligible, count, self._reached.items)
 
+    def score(self, items: Codes, out: Floats) -> None:
+        self._reached.write(items, out)
 
-def together(half_life: float) -> Callable[[Context], Scorer]:
-    def bind(context: Context) -> Scorer:
-        if not len(context.profile.items):
-            return SILENT
-        return Spread(context, context.model.together, half_life)
-
-    return bind
+    def shares(self, items: Codes, slopes: Floats) -> Floats:
+        sources = self._items[-self._strengths.shape[1] :]
+        worth = slopes.T @ self._strengths[: len(slopes)]
+        return self._neighbours.between(sources, items) * worth
 
 
-def ease(half_life: float) -> Callable[[Context], Scorer]:
-    def bind(context: Context) -> Scorer:
-        if not len(context.profile.items):
-            return SILENT
-        return Spread(context, context.model.ease, half_life)
+def _ease(context: Context) -> Scorer:
+    model, _, profile = context
+    if not profile.recent.size:
+        return SILENT
+    strengths = _paired(profile.affinity[-_MAX_SOURCES:], profile.recent[0])
+    return Reach(model.ease, profile.items, strengths)
 
-    return bind
+
+def _together(context: Context) -> Scorer:
+    model, _, profile = context
+    if not profile.recent.size:
+        return SILENT
+    return Reach(model.together, profile.items, _paired(profile.recent[0], profile.recent[1]))
+
+
+@kernel
+def _paired(first: Floats, second: Floats) -> Floats:
+    """Two rows, lined up at their ends, and scaled so that long histories sum like short ones."""
+    out = np.zeros((2, max(len(first), len(second))), np.float32)
+    for row, strengths in enumerate((first, second)):
+        scale = _SCALE / np.sqrt(np.dot(strengths, strengths) + 1)
+        for back in range(1, len(strengths) + 1):
+            out[row, -back] = scale * strengths[-back]
+    return out
+
+
+EASE = Signal(("ease", "recent_ease"), _ease, 70, "history")
+TOGETHER = Signal(("together", "latest_together"), _together, 70, "history")
+ONLY_TOGETHER = Signal(("together",), _together, 200, "history")

@@ -1,45 +1,81 @@
-"""Signals from the user's own history: its length, and the items in it that may come again."""
-
-import math
+"""Signals from the user's own history: the items in it that may come again, and its shape."""
 
 import numpy as np
 
-from core.arrays import Array
-from core.ranking.signals.base import SILENT, Column, Constant, Context, Scorer
+from core.arrays import Array, Codes, Floats, Mask
+from core.kernel import kernel
+from core.largest import largest
+from core.ranking.signals.base import Context, Scorer, Signal
+
+_LATEST = 20
 
 
-def history_length(context: Context) -> Scorer:
-    return Constant(math.log1p(np.count_nonzero(context.profile.affinity)))
+class Repeats(Scorer):
+    """How often the user has picked an item, and how lately."""
+
+    def __init__(self, context: Context) -> None:
+        self._profile = context.profile
+
+    def best(self, eligible: Mask, count: int) -> Codes:
+        profile = self._profile
+        return _most_picked(profile.items, profile.affinity, profile.picks, eligible, count)
+
+    def score(self, items: Codes, out: Floats) -> None:
+        profile = self._profile
+        _repeats(profile.items, profile.affinity, profile.picks, items, out)
+
+    def shares(self, items: Codes, slopes: Floats) -> Floats:
+        scores = np.zeros_like(slopes)
+        self.score(np.sort(items), scores)
+        worth = (slopes * scores[:, np.argsort(np.argsort(items))]).sum(axis=0)
+        return (items[:, None] == self._profile.items) * worth[:, None]  # type: ignore[no-any-return]
 
 
-def no_history(context: Context) -> Scorer:
-    return Constant(not context.profile.affinity.any())
+@kernel
+def _most_picked(own: Codes, affinity: Floats, picks: Array, eligible: Mask, count: int) -> Codes:
+    worth = np.zeros(len(own), np.float32)
+    for row, item in enumerate(own):
+        if affinity[row] > 0 and item >= 0:
+            worth[row] = picks[row] + 2 * row / len(own)
+    return largest(worth, eligible, count, own)
 
 
-def mainstream(context: Context) -> Scorer:
-    """How popular the user's latest items are."""
-    profile = context.profile
-    latest = profile.items[profile.affinity > 0][-20:]
-    if not len(latest):
-        return SILENT
-    return Constant(float(np.arcsinh(context.live.trending.picks.take(latest, mode="clip")).mean()))
+@kernel
+def _repeats(own: Codes, affinity: Floats, picks: Array, items: Codes, out: Floats) -> None:
+    """`items` are sorted."""
+    for row, item in enumerate(own):
+        column = np.searchsorted(items, item)
+        if affinity[row] > 0 and column < len(items) and items[column] == item:
+            out[0, column], out[1, column] = picks[row], 30 / (len(own) - row)
 
 
-def repeats(context: Context) -> Scorer:
-    """How often the user has picked the item."""
-    profile = context.profile
-    return _own(context, np.where(profile.affinity > 0, profile.picks, 0))
+class User(Scorer):
+    """Facts that are the same for every item. The ranker weighs the other signals by them."""
+
+    def __init__(self, context: Context) -> None:
+        self._profile, self._trending = context.profile, context.live.trending
+
+    def score(self, items: Codes, out: Floats) -> None:
+        profile, trending = self._profile, self._trending
+        _facts(
+            profile.items, profile.affinity, profile.recent[0], trending.picks, trending.clock, out
+        )
 
 
-def last_picked(context: Context) -> Scorer:
-    """How lately the user picked the item."""
-    affinity = context.profile.affinity
-    return _own(context, (affinity > 0) * 30 / np.arange(len(affinity), 0, -1))
+@kernel
+def _facts(
+    own: Codes, affinity: Floats, recent: Floats, picks: Floats, clock: float, out: Floats
+) -> None:
+    """The history's length; whether it is empty; its recent weight; how popular its latest are."""
+    length, mainstream = 0, 0.0
+    for row in range(len(own) - 1, -1, -1):
+        if affinity[row] != 0:
+            if length < _LATEST and 0 <= own[row] < len(picks):
+                mainstream += np.log1p(picks[own[row]] * 100_000 / (clock + 100_000))
+            length += 1
+    out[0], out[1] = length, length == 0
+    out[2], out[3] = np.abs(recent).sum(), np.expm1(mainstream / max(min(length, _LATEST), 1))
 
 
-def _own(context: Context, values: Array) -> Scorer:
-    items, size = context.profile.items, len(context.live.catalogue)
-    known = (items >= 0) & (items < size)
-    column = np.zeros(size, np.float32)
-    column[items[known]] = values[known]
-    return Column(column)
+REPEATS = Signal(("repeats", "last_picked"), Repeats, 60, "history")
+USER = Signal(("history_length", "no_history", "sitting", "mainstream"), User)

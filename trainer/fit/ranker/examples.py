@@ -5,22 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Mask
+from core.live.trending import EVER
 from core.ranking.blend import Blend, distinct
 from core.ranking.eligibility import eligible_items
 from core.ranking.query import Query
-from core.ranking.signals.base import Context, largest
-from core.ranking.strategies import DEFAULT_RANKER
+from core.ranking.signals import SIGNALS
+from core.ranking.signals.base import Context
+from core.ranking.signals.own import REPEATS
 from trainer.evaluation.metrics import ndcg
 from trainer.evaluation.replay import Case, Replay
 
 K = 10
-_OWN_ITEMS = 60
 
 
 class Example(NamedTuple):
     user: int
     signals: Floats
-    """A row for each candidate, and a column for each of the default ranker's signals."""
+    """A row for each candidate, and a column for each of the signals' names."""
     picked: Mask
     seen: Mask
     unseen_picks: int
@@ -35,20 +36,18 @@ def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | N
         return None
     profile, live = replay.profile(case), replay.live
     unseen = eligible_items(live.catalogue, Query("personalized", K, profile))
-    blend = Blend(DEFAULT_RANKER, Context(replay.model, live, profile))
-    candidates = blend.propose(unseen, K)
+    blend = Blend(SIGNALS, context := Context(replay.model, live, profile))
+    proposals = blend.propose(unseen, K)
     if with_repeats:
-        own = np.flatnonzero(profile.seen & (profile.affinity > 0))[::-1]
-        most_picked = own[np.argsort(-profile.picks[own].astype(int), kind="stable")]
-        again = profile.items[np.concatenate([most_picked[:_OWN_ITEMS], own[: _OWN_ITEMS // 3]])]
-        candidates = distinct(np.concatenate([candidates, again]))
+        proposals.append(REPEATS.bind(context).best(live.catalogue.listable(), REPEATS.proposes))
+    candidates = distinct(proposals)
     if not len(candidates):
         return None
 
     wanted = np.zeros(len(unseen), np.bool_)
     wanted[liked] = True
     seen_picks = np.count_nonzero(wanted[profile.items[profile.seen]])
-    popular = largest(live.trending.picks, unseen, K)
+    popular = live.trending.leaders(EVER, unseen, K)
     popular = popular[np.argsort(-live.trending.picks[popular], kind="stable")]
     return Example(
         user=case.row,

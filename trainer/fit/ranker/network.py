@@ -5,13 +5,13 @@ import numpy as np
 from core.arrays import Doubles, Floats
 from core.model.ranker import Ranker
 from core.ranking.strategies import DEFAULT_RANKER
-from trainer.fit.ranker.examples import K, Example
+from trainer.fit.ranker.examples import Example, K
 
 MIN_EXAMPLES = 300
 _HIDDEN = 16
 _BATCH, _MAX_STEPS, _MAX_PASSES = 32, 1_200, 20
 _RATE = 0.01
-_DECAY = 0.003
+_DECAY = 0.005
 _USER_DAMPING = 0.75
 """A user with n examples in a group weighs n^(1 − this): nearly the same as any other."""
 
@@ -28,7 +28,7 @@ def fit_ranker(groups: list[tuple[float, list[Example]]], seed: int) -> Ranker |
         return None
     examples = [example for example, _ in weighed]
     chances = np.array([weight for _, weight in weighed])
-    sample = np.vstack([example.signals[::3] for example in examples])
+    sample = np.arcsinh(np.vstack([example.signals[::3] for example in examples]))
     mean, spread = sample.mean(axis=0, dtype=float).astype(np.float32), sample.std(axis=0)
     varies = np.ptp(sample, axis=0) > 0
     scale = varies / np.maximum(spread, np.float32(0.05))
@@ -40,14 +40,14 @@ def fit_ranker(groups: list[tuple[float, list[Example]]], seed: int) -> Ranker |
         random.choice(len(examples), (steps, _BATCH), p=chances / chances.sum())
     ):
         chosen = [examples[row] for row in batch]
-        signals = (np.concatenate([example.signals for example in chosen]) - mean) * scale
+        signals = (np.arcsinh(np.concatenate([each.signals for each in chosen])) - mean) * scale
         network.descend(signals, chosen, step + 1, _RATE * min(1, 2 * (1 - step / steps)))
 
     # Undo the standardising. A signal that was silent keeps its default, for when it speaks.
     linear = np.where(varies, network.linear * scale, DEFAULT_RANKER.linear)
     hidden = network.hidden * scale[:, None]
     ranker = Ranker(
-        DEFAULT_RANKER.signals, linear, hidden, network.bias - mean @ hidden, network.output, 0.0
+        DEFAULT_RANKER.names, linear, hidden, network.bias - mean @ hidden, network.output, 0.0
     )
     totals = [np.logaddexp.reduce(ranker.logits(each.signals.T)) for each in examples[::10]]
     return Ranker(**vars(ranker) | {"offset": -float(np.median(totals))})

@@ -4,9 +4,9 @@ import numpy as np
 from tqdm import tqdm
 
 from core.arrays import Array, Floats, frozen
-from core.model.drift import ITEM_SCALES, USER_SCALES, period_of
+from core.model.drift import ITEM_SCALES, USER_SCALES, ItemDrift, period_of
 from core.model.item_vectors import ItemVectors
-from core.model.rating import ItemDrift, RatingHead, Scale, prior_features
+from core.model.rating import RatingHead, Scale, prior_features
 from core.model.rating_solve import Observed
 from core.model.rows import Rows
 from core.records import NO_TIME

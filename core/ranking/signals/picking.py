@@ -1,0 +1,83 @@
+"""Signals from the picking head: a user's vectors against the items'."""
+
+import numpy as np
+
+from core.arrays import Codes, Floats, Mask
+from core.kernel import kernel
+from core.largest import first_eligible
+from core.model.picking_solve import dot
+from core.model.profile import unit
+from core.ranking.signals.base import SILENT, Context, Scorer, Signal
+
+_SHORTLIST = 64
+
+
+class Picking(Scorer):
+    """Inner products with the whole and the recent direction, and the cosine with the recent."""
+
+    def __init__(self, context: Context) -> None:
+        self._model, _, self._profile = context
+        self._table = self._model.picking.item_factors
+
+    def best(self, eligible: Mask, count: int) -> Codes:
+        found = first_eligible(self._shortlist(), eligible, count)
+        if len(found) < count:
+            return self._table.search(self._profile.directions.sum(axis=0), eligible, count)
+        return found
+
+    def score(self, items: Codes, out: Floats) -> None:
+        _score(self._table.take(items), self._profile.directions, out)
+
+    def shares(self, items: Codes, slopes: Floats) -> Floats:
+        profile, head, factors = self._profile, self._model.picking, self._table.take(items)
+        whole, recent = (np.linalg.norm(vector) + 1e-9 for vector in profile.vectors[:2])
+        towards = (slopes[1, :, None] * factors + slopes[2, :, None] * unit(factors)) / recent
+        shares = head.shares(profile.items, profile.affinity, slopes[0, :, None] * factors / whole)
+        if last := profile.recent.shape[1]:
+            shares[:, -last:] += head.shares(profile.items[-last:], profile.recent[0], towards)
+        return shares
+
+    def _shortlist(self) -> Codes:
+        """The best items that the user has not seen, in order. The profile keeps it."""
+        profile, edition = self._profile, self._model.edition
+        if edition not in profile.shortlists:
+            unseen = np.ones(self._table.extent, np.bool_)
+            seen = profile.items[profile.seen]
+            unseen[seen[seen.view(np.uint32) < len(unseen)]] = False
+            profile.shortlists.clear()
+            query = profile.directions.sum(axis=0)
+            profile.shortlists[edition] = self._table.search(query, unseen, _SHORTLIST)
+        return profile.shortlists[edition]
+
+
+@kernel
+def _score(factors: Floats, directions: Floats, out: Floats) -> None:
+    for column, item in enumerate(factors):
+        out[0, column], out[1, column] = dot(item, directions[0]), dot(item, directions[1])
+        out[2, column] = out[1, column] / np.sqrt(dot(item, item) + np.float32(1e-30))
+
+
+class Taste(Picking):
+    """The cosine alone. It proposes by inner product: a rare item's direction is mostly noise."""
+
+    def best(self, eligible: Mask, count: int) -> Codes:
+        return self._table.search(self._profile.taste, eligible, count, everywhere=True)
+
+    def score(self, items: Codes, out: Floats) -> None:
+        out[0] = unit(self._table.take(items)) @ self._profile.taste
+
+    def shares(self, items: Codes, slopes: Floats) -> Floats:
+        profile, towards = self._profile, unit(self._table.take(items))
+        return self._model.picking.shares(profile.items, profile.affinity, towards)
+
+
+def _picking(context: Context) -> Scorer:
+    return Picking(context) if context.profile.has_taste else SILENT
+
+
+def _taste(context: Context) -> Scorer:
+    return Taste(context) if context.profile.has_taste else SILENT
+
+
+PICKING = Signal(("picking", "recent_picking", "recent_taste"), _picking, 40, "history")
+TASTE = Signal(("taste",), _taste, 200, "history")
