@@ -16,12 +16,13 @@ from app.api.dispatch import Dispatcher
 from app.api.foreign_pages import NoForeignPages
 from app.api.observer import Observer
 from app.api.problems import explain
-from app.api.routes import feedback, health, items, lists, models, users
+from app.api.routes import feedback, health, items, lists, models, overview, users
+from app.console.files import console_routes
 from app.schemas.replies import Problem
 from app.serving.service import Service
 from core.errors import FoldinError
 
-_SUBJECTS = (lists, feedback, items, users, models, health)
+_SUBJECTS = (lists, feedback, items, users, models, overview, health)
 """Routes are tried in this order, so the busiest come first."""
 
 
@@ -57,6 +58,7 @@ def _create_api(service: Service) -> FastAPI:
         exception_handlers=dict.fromkeys((HTTPException, FoldinError), explain),
     )
     api.router.routes[:0] = [route for subject in _SUBJECTS for route in subject.router.routes]
+    api.router.routes += console_routes()
     api.state.service = service
     api.state.credentials = Credentials(service.settings, service.tokens)
     _document_problems(api)  # last, since FastAPI writes the document anew when a route is added

@@ -62,7 +62,10 @@ def _tour(url: str, cartoons: list[str]) -> str:
     body = ",\n    ".join(ratings)
     shown = "k=5&fields=title&fields=genres"
     return f"""
-The films and people here are synthetic. When the log says "ready", try this in another terminal.
+The films and people here are synthetic. When the log says "ready", open the console:
+  {url}/console
+
+Or try this in another terminal.
 
 Ada is new, so she gets what is popular:
   curl '{url}/v1/users/ada/recommendations?{shown}'

@@ -1,0 +1,70 @@
+"""The model that serves, and the metrics summed up for a person."""
+
+from collections import Counter
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from app import metrics
+from app.schemas.overview import Overview, ServedModel, Traffic
+from app.serving.deployments import Deployments
+from app.serving.waiting import on_a_thread
+from core.records import SECOND, now
+from core.settings import Settings
+from core.store.registry import Version
+
+
+async def describe_service(deployments: Deployments, settings: Settings) -> Overview:
+    state = await on_a_thread(deployments.registry.state)
+    model = deployments.split.main.model
+    served = (_served(each) for each in state.versions if each.name == model.version)
+    learned_scale = (model.rating.scale.low, model.rating.scale.high) if model.rating else None
+    return {
+        "model": next(served, None),
+        "model_bytes": {each.name: each.size for each in state.versions},
+        "rating_scale": settings.rating_scale or learned_scale,
+        "traffic": await on_a_thread(_traffic),
+    }
+
+
+def _served(version: Version) -> ServedModel:
+    return {
+        "version": version.name,
+        "age_seconds": (now() - version.created_at) / SECOND,
+        "users": version.info.get("users"),
+        "items": version.info.get("items"),
+        "records": version.info.get("records"),
+    }
+
+
+def _traffic() -> Traffic:
+    families = text_string_to_metric_families(metrics.scrape().decode())
+    samples = [each for family in families for each in family.samples if _is_work(each.labels)]
+
+    def totals(name: str, label: str = "") -> Counter[str]:
+        found = Counter[str]()
+        for sample in samples:
+            if sample.name == name:
+                found[sample.labels.get(label, "")] += int(sample.value)
+        return found
+
+    statuses = totals("foldin_request_seconds_count", "status")
+    buckets = totals("foldin_request_seconds_bucket", "le")
+    del buckets["+Inf"]
+    return {
+        "requests": statuses.total(),
+        "failures": sum(count for status, count in statuses.items() if int(status) >= 500),
+        "latency": [
+            {"seconds": float(bound), "requests": buckets[bound]}
+            for bound in sorted(buckets, key=float)
+        ],
+        "lists_by_strategy": dict(totals("foldin_lists_total", "strategy")),
+        "lists_by_user": dict(totals("foldin_lists_total", "user")),
+        "hot_users": totals("foldin_hot_users").total(),
+        "workers": totals("foldin_workers").total(),
+    }
+
+
+def _is_work(labels: dict[str, str]) -> bool:
+    """Probes, scrapes, the console's files and the overview itself are no traffic."""
+    route = labels.get("route")
+    return route is None or (route.startswith("/v1/") and route != "/v1/overview")
