@@ -1,10 +1,13 @@
 """`foldin evaluate`."""
 
 import json
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from core.errors import InvalidInput
 from foldin.cli import train as flags
 from foldin.cli.models import JsonOption, StoreOption
 
@@ -25,6 +28,10 @@ def evaluate(
         typer.Option(help="What to hold out. By default time, or user if records have no time."),
     ] = None,
     k: Annotated[int, typer.Option("--k", "-k", min=1, max=1000, help="The lists' length.")] = 10,
+    report: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, metavar="FILE.html", help="Also write a page with charts."),
+    ] = None,
     solver: flags.SolverOption = None,
     factors: flags.Factors = None,
     refine: flags.Refine = None,
@@ -44,19 +51,46 @@ def evaluate(
     from trainer.dataset import load_dataset
     from trainer.evaluation.evaluate import evaluate
 
+    if report:
+        _check_report(report)
     training = TrainingSettings.from_flags(given)
     evaluation = evaluate(load_dataset(Settings.load(store=store)), training, split, k)
     if as_json:
         typer.echo(json.dumps({"split": evaluation.split, "k": k, "groups": evaluation.summary()}))
     else:
         typer.echo(_text(evaluation))
+    if report:
+        _write_report(evaluation, report)
+
+
+def _check_report(file: Path) -> None:
+    """Before the training, so that nobody waits to learn this."""
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise InvalidInput(f"--report: {file} must end in .html")
+    if not os.access(file.parent, os.W_OK):
+        raise InvalidInput(f"--report: {file.parent} is not a folder that you can write to")
+
+
+def _write_report(evaluation: "Evaluation", file: Path) -> None:
+    from trainer.evaluation.report.page import report_page
+
+    typer.echo("Drawing the report…", err=True)
+    page = report_page(evaluation, lead=_held_out(evaluation))
+    try:
+        file.write_text(page, "utf-8")
+    except OSError as error:
+        raise InvalidInput(f"--report: cannot write {file}: {error.strerror}") from None
+    typer.echo(f"Wrote {file}.", err=True)
+
+
+def _held_out(evaluation: "Evaluation") -> str:
+    total = len(evaluation.holdout.dataset.records)
+    held = total - len(evaluation.holdout.past.records)
+    return f"Held out {held:,} of {total:,} records: {_SPLITS[evaluation.split]}."
 
 
 def _text(evaluation: "Evaluation") -> str:
-    holdout, summary = evaluation.holdout, evaluation.summary()
-    total = len(holdout.dataset.records)
-    held = total - len(holdout.past.records)
-    lines = [f"Held out {held:,} of {total:,} records: {_SPLITS[evaluation.split]}."]
+    summary, lines = evaluation.summary(), [_held_out(evaluation)]
     tables = {
         f"Lists of {evaluation.k}": ("users", *_COLUMNS),
         "Ratings": ("ratings", "rmse", "mae"),
