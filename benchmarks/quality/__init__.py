@@ -1,0 +1,1 @@
+"""Foldin beside its peers, on public data sets."""
