@@ -9,7 +9,7 @@ import { card, heading, tile } from "../parts/layout.js";
 import { empty, failure } from "../parts/states.js";
 
 const PAUSE_MS = 2000;
-const POINTS = 150;
+const SECONDS_SHOWN = 120;
 
 export async function overviewPage() {
   const [notice, tiles, strategies] = [el("div.stack"), el("dl.tiles"), el("div")];
@@ -17,8 +17,7 @@ export async function overviewPage() {
     "Requests a second",
     {
       title: { text: "seconds ago" },
-      autorange: "reversed",
-      autorangeoptions: { include: [0, 60] },
+      range: [SECONDS_SHOWN, 0],
     },
     { rangemode: "nonnegative", autorangeoptions: { include: [0, 1] } },
   );
@@ -30,7 +29,7 @@ export async function overviewPage() {
     const at = performance.now() / 1000;
     // A total falls when the service has restarted.
     if (last) rates.push([at, Math.max(traffic.requests - last.requests, 0) / (at - last.at)]);
-    rates.splice(0, rates.length - POINTS);
+    while (at - rates[0]?.[0] > SECONDS_SHOWN) rates.shift();
     last = { at, requests: traffic.requests };
     if (model) fill(notice);
     else if (!notice.querySelector(".steps")) fill(notice, await firstSteps());
