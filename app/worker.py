@@ -33,7 +33,7 @@ def start_worker(settings: Settings) -> ASGIApp:
     gc.collect()
     gc.freeze()  # what has been loaded so far stays, so collections need not walk it
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    logger.info("ready on http://%s:%d (see /docs)", host, settings.port)
+    logger.info("ready on http://%s:%d (see /console and /docs)", host, settings.port)
     return app
 
 

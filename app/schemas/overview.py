@@ -40,6 +40,7 @@ class ServedModel(TypedDict):
         {
             "model": {"version": "v7", "age_seconds": 90, "users": 6, "items": 9, "records": 40},
             "model_bytes": {"v7": 52_000},
+            "load_seconds": {"v7": 0.2},
             "rating_scale": [1, 5],
             "traffic": {
                 "requests": 12,
@@ -56,5 +57,6 @@ class ServedModel(TypedDict):
 class Overview(TypedDict):
     model: ServedModel | None
     model_bytes: dict[str, int]
+    load_seconds: dict[str, float]
     rating_scale: tuple[float, float] | None
     traffic: Traffic

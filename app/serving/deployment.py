@@ -23,6 +23,8 @@ class Deployment:
         self.model = model
         """Replaced, within the same version, as new items are placed."""
         self.published_at = published_at
+        self.load_seconds = 0.0
+        """To read the model and warm it up."""
         self.hot = HotUsers(model.picking.size, budget)
         self.nobody = HeldUser.unknown()
         self._store = store

@@ -88,7 +88,10 @@ class Deployments:
             if deployment.model.version == version:
                 return deployment
         try:
-            return self._deploy(*self._load(version))
+            started = time.monotonic()
+            deployment = self._deploy(*self._load(version))
+            deployment.load_seconds = time.monotonic() - started
+            return deployment
         except (DamagedModel, NotFound) as error:
             metrics.REFUSED_MODELS.inc()
             logger.error("not serving %s: %s", version, error)

@@ -21,6 +21,11 @@ async def describe_service(deployments: Deployments, settings: Settings) -> Over
     return {
         "model": next(served, None),
         "model_bytes": {each.name: each.size for each in state.versions},
+        "load_seconds": {
+            each.model.version: each.load_seconds
+            for each in deployments.split.serving
+            if each.model.version
+        },
         "rating_scale": settings.rating_scale or learned_scale,
         "traffic": await on_a_thread(_traffic),
     }

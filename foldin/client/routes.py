@@ -192,6 +192,11 @@ class Routes:
         return Call("POST", f"/v1/models/{segment(version)}/activate", {"share": share})
 
     @route
+    def overview(self) -> Call[replies.Document]:
+        """The model that serves, and the traffic so far."""
+        return Call("GET", "/v1/overview")
+
+    @route
     def health(self) -> Call[replies.Health]:
         """Whether the service is alive."""
         return Call("GET", "/healthz")

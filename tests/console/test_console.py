@@ -226,7 +226,7 @@ def test_versions_are_compared_rolled_back_and_tried(page, visit, service):
     baseline = newest["info"]["metrics"]["baseline_rmse"]
     expect(card(page, "Versions")).to_contain_text(f"biases alone: {baseline:.3f}")
     expect(card(page, "Training").locator(".legendtext")).to_have_text(["training", "validation"])
-    expect(card(page, "Training")).to_contain_text(re.compile(r"Size[\d.]+ MB"))
+    expect(card(page, "Training")).to_contain_text(re.compile(r"MBLoad time[\d.]+ m?s"))
     expect(card(page, "A/B results").locator("tbody tr:first-child td").nth(2)).to_have_text("1")
 
     button(page, "Roll back to v1").click()

@@ -7,7 +7,7 @@ from app.serving.overview import describe_service
 router = router_for("health")
 
 
-@router.get("/overview", include_in_schema=False)
+@router.get("/overview")
 async def overview(service: Served) -> Overview:
     """The model that serves, and the traffic so far."""
     return await describe_service(service.deployments, service.settings)

@@ -78,12 +78,14 @@ function details({ versions, active }, overview) {
   );
   const shown = loaded(() => {
     const { version, info } = versions[choice.selectedIndex];
+    const loadTime = overview.load_seconds[version];
     return [
       learningCurve(info.curve ?? []),
       facts([
         ["Learned from", `${count(info.records)} records of ${count(info.users)} users`],
         ["Training took", duration(info.seconds)],
         ["Size", megabytes(overview.model_bytes[version])],
+        ["Load time", loadTime ? duration(loadTime) : "known once it serves"],
       ]),
     ];
   });
