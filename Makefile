@@ -2,7 +2,7 @@
 # interpreter, and ARGS goes to the command: `make demo ARGS="--port 9000"`.
 PYTHON ?= python3
 
-.PHONY: demo test soak lint bench up down constraints
+.PHONY: demo test soak lint bench quality up down constraints
 
 define new_venv
 @$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
@@ -28,6 +28,10 @@ lint: .venv/installed
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+# DATA is a folder of public data sets; the command says where to get any that it lacks.
+quality: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks.quality "$(DATA)" $(ARGS)
 
 up:
 	@grep -qs '^FOLDIN_API_KEY=.' .env || { \
