@@ -111,7 +111,7 @@ def _newest_ratings(records: Array, rows: Longs, stored: int) -> Longs:
         rival = np.searchsorted(item[newest], item[old])
         same = (time[old] == time[newest[rival]]) & (value[old] == value[newest[rival]])
         newest[rival[same]] = old[same]
-    return newest
+    return np.asarray(newest)
 
 
 def _distinct_events(history: History, rows: Longs, stored: int, add_up: bool) -> Longs:

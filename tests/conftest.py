@@ -146,3 +146,29 @@ def _services(tmp_path_factory):
             return services.enter_context(ServiceProcess(folder, store=store, **settings))
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def film_records(tmp_path_factory):
+    """Histories and items of a larger film site, for `dataset_of`. Treat them as read-only."""
+    from tests.worlds import read_sample
+
+    folder = tmp_path_factory.mktemp("films")
+    return read_sample(write_sample(folder, 900, 320, ratings_per_user=25, end=1_700_000_000))
+
+
+@pytest.fixture(scope="session")
+def _film_model(film_records):
+    from tests.worlds import dataset_of
+    from trainer.fit.model import fit_model
+
+    dataset = dataset_of(*film_records)
+    return fit_model(dataset, TrainingSettings()).model, dataset
+
+
+@pytest.fixture
+def films(_film_model):
+    """That site's model in service, in this process: a `World` of this test's own."""
+    from tests.worlds import World
+
+    return World.of(*_film_model)

@@ -1,8 +1,6 @@
 """One training: read the store, fit, judge, publish."""
 
 import time
-from collections.abc import Iterator
-from datetime import timedelta
 
 from core.errors import InvalidInput
 from core.model.interests import interests_of
@@ -61,14 +59,6 @@ def is_due(store: Store, settings: Settings, training: TrainingSettings) -> bool
         store.write_count(),
         training.model_dump(),
     )
-
-
-def every(period: timedelta) -> Iterator[None]:
-    """Yields at once, and then a period after the start of each turn."""
-    while True:
-        due = time.monotonic() + period.total_seconds()
-        yield
-        time.sleep(max(due - time.monotonic(), 0))
 
 
 def _publish_vectors(store: Store, dataset: Dataset, model: Model, version: str) -> None:

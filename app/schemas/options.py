@@ -50,7 +50,8 @@ _JSON_TEXT = (BeforeValidator(_from_json_text), WithJsonSchema({"type": "string"
 K = Annotated[int, Field(ge=1, le=MAX_K, description="How many to return.")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Cursor = Annotated[Any, PlainValidator(read_cursor), WithJsonSchema({"type": "string"})]
-Where = Annotated[Filter, PlainValidator(parse_filter), WithJsonSchema({"type": "object"})]
+_ANY_OBJECT = WithJsonSchema({"type": "object", "additionalProperties": True})
+Where = Annotated[Filter, PlainValidator(parse_filter), _ANY_OBJECT]
 RankBy = Annotated[
     Literal["blend", "rating"], Field(description="`rating` orders by predicted rating alone.")
 ]

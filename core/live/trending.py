@@ -20,7 +20,7 @@ EVER = -1
 
 def voice(earlier_picks: Array) -> Floats:
     """What a user's next pick counts for. It fades, so that nobody drowns out the others."""
-    return np.sqrt(_FULL_VOICE / np.maximum(earlier_picks + 1, _FULL_VOICE)).astype(np.float32)
+    return np.asarray(np.sqrt(_FULL_VOICE / np.maximum(earlier_picks + 1, _FULL_VOICE)), np.float32)
 
 
 @dataclass(eq=False)

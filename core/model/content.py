@@ -45,6 +45,13 @@ class ContentHead:
     def terms_of(self, items: Codes) -> Rows:
         return Rows(*_terms_of(self._tables(), items))
 
+    def holders(self, items: Codes, tokens: Codes) -> Rows:
+        """For each item, the places in `tokens` of those that it has."""
+        terms, places = self.terms_of(items), np.full(TOKENS, -1, np.int32)
+        places[tokens] = np.arange(len(tokens))
+        found = places[terms.entries["token"]]
+        return Rows(terms.offsets, found).keeping(found >= 0)
+
     def mix(self, items: Codes, strengths: Floats) -> Floats:
         """By token, the sum of the items' terms."""
         return _mix(self._tables(), items, strengths)

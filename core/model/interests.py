@@ -22,7 +22,8 @@ INTEREST = np.dtype(
 )
 
 _RECENT_HALF_LIFE, _LATEST_HALF_LIFE = 8.0, 1.0  # in items
-_SITTING, _EARLIER_SITTINGS = HOUR, 0.3
+SITTING = HOUR
+_EARLIER_SITTINGS = 0.3
 _NEGLIGIBLE = 0.04
 
 
@@ -139,7 +140,7 @@ def recency_weighted(offsets: Longs, interests: Array, affinity: Floats) -> Floa
             if affinity[row] == 0:
                 continue
             if later == 0:
-                sitting_since = interests[row].last_time - _SITTING
+                sitting_since = interests[row].last_time - SITTING
             weight = 0.5 ** (later / _RECENT_HALF_LIFE)
             weight *= _EARLIER_SITTINGS if interests[row].last_time < sitting_since else 1
             if weight < _NEGLIGIBLE:

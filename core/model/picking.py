@@ -38,4 +38,4 @@ class PickingHead:
         """What each item of a history (a column) adds to its vector's product with each target."""
         factors, weights = self.item_factors.take(sources), self.confidence * affinity
         system = np.eye(self.size, dtype=np.float32) + (factors.T * np.abs(weights)) @ factors
-        return np.linalg.solve(system, targets.T).T @ factors.T * weights  # type: ignore[no-any-return]
+        return np.linalg.solve(system, targets.T).T @ factors.T * weights

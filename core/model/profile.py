@@ -138,7 +138,7 @@ def predict(
     model: Model, user: User, types: EventTypes, items: Codes, times: Longs
 ) -> Array | None:
     head = model.rating
-    return head and head.ratings(guess_ratings(head, user, types, items, times))
+    return head.ratings(guess_ratings(head, user, types, items, times)) if head else None
 
 
 def guess_ratings(

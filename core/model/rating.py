@@ -30,13 +30,14 @@ class Scale:
 
     def standardise(self, ratings: Array) -> Floats:
         """Clipping keeps one wild rating from weighing more than any real one."""
-        return ((ratings.clip(self.low, self.high) - self.mean) / self.deviation).astype(np.float32)
+        clipped = np.minimum(np.maximum(ratings, self.low), self.high)
+        return np.asarray((clipped - self.mean) / self.deviation, np.float32)
 
     def restore(self, standardised: Floats) -> Array:
-        return self.unclipped(standardised).clip(self.low, self.high)
+        return np.asarray(np.minimum(np.maximum(self.unclipped(standardised), self.low), self.high))
 
     def unclipped(self, standardised: Floats) -> Array:
-        return self.mean + self.deviation * standardised.astype(float)
+        return np.asarray(self.mean + self.deviation * standardised.astype(float))
 
 
 class Guess(NamedTuple):

@@ -16,7 +16,8 @@ from core.ranking.signals.base import Context
 _FREE_IMPRESSIONS = 2
 _FATIGUE = 0.5
 """Each further impression without a pick multiplies an item's score for that user by this."""
-_TAG_BOOST = 20.0
+_TAGGED_PICKS = 0.3
+"""The share of a newcomer's picks that their tags are taken to account for."""
 _TAGS_FADE_AFTER = 10  # picks
 _MIN_POOL = 100
 _EXPLORE_BY_TASTE, _EXPLORE_BY_CHANCE = 0.2, 0.1
@@ -46,8 +47,7 @@ class Factors(NamedTuple):
             by_code[profile.items[known]] *= _FATIGUE ** excess[known]
         if tagged:
             fading = _TAGS_FADE_AFTER / (_TAGS_FADE_AFTER + np.count_nonzero(profile.affinity))
-            everything = np.arange(len(by_code), dtype=np.int32)
-            by_code *= _TAG_BOOST ** (fading * np.sqrt(share_of_tags(context, everything)))
+            by_code *= _odds_from_tags(context) ** fading
         return cls(by_code)
 
     def favoured(self, eligible: Mask) -> list[Mask]:
@@ -62,11 +62,15 @@ class Factors(NamedTuple):
         return np.where(scores < 0, scores / np.maximum(factors, 1e-30), scores * factors)
 
 
-def share_of_tags(context: Context, items: Codes) -> Floats:
-    """For each item, the share of the user's onboarding tags that it has."""
-    tokens, terms = context.profile.tags["token"], context.model.content.terms_of(items)
-    matches = terms.keeping(np.isin(terms.entries["token"], tokens)).lengths
-    return (np.minimum(matches / max(len(tokens), 1), 1)).astype(np.float32)
+def _odds_from_tags(context: Context) -> Floats:
+    """How much likelier the tags make each item: a rare tag says more than a common one."""
+    model, live, profile = context
+    size, tokens = len(live.catalogue), profile.tags["token"]
+    holders = model.content.holders(np.arange(size, dtype=np.int32), tokens)
+    picks = live.trending.picks[:size] + 1
+    usual_shares = np.bincount(holders.entries, picks[holders.owners()], len(tokens)) / picks.sum()
+    lifts = _TAGGED_PICKS / (1 - _TAGGED_PICKS) / len(tokens) / usual_shares[holders.entries]
+    return np.asarray(1 + np.bincount(holders.owners(), lifts, size), np.float32)
 
 
 def diversified(context: Context, ranked: Codes, k: int, diversity: float) -> Longs:

@@ -4,13 +4,12 @@ import numpy as np
 
 from core.arrays import Codes, Floats, Longs
 from core.model.ranker import Ranker
-from core.ranking.adjust import share_of_tags
 from core.ranking.blend import Blend
 from core.ranking.query import Because, Reason
 from core.ranking.signals.base import Context
 
 _SOURCES = 3
-_WORTH_NAMING = 0.1  # of the strongest source's share
+_WORTH_NAMING = 0.4  # of the strongest source's share
 _PERSONAL_ENOUGH = 0.5  # history is the reason unless another does twice as much
 
 
@@ -24,7 +23,8 @@ def explain(
     lifts = _lifts(blend, ranker, signals, weak)
     history = lifts.pop("history", np.full(len(items), -np.inf))
     shares = _shares(context, blend, items, ranker.slopes(signals))
-    tagged, profile = share_of_tags(context, items) > 0, context.profile
+    profile = context.profile
+    tagged = context.model.content.holders(items, profile.tags["token"]).lengths > 0
 
     def because(row: int) -> Because:
         strongest = np.argsort(-shares[row], kind="stable")[:_SOURCES]

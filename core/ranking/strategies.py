@@ -34,7 +34,7 @@ class Step(NamedTuple):
 
     def scores(self, measured: Floats) -> Array:
         if self.ranker is None:
-            return measured[0].astype(float)
+            return np.asarray(measured[0], float)
         return 1 / (1 + np.exp(-self.ranker.logits(measured), dtype=float))  # type: ignore[no-any-return]
 
 

@@ -54,11 +54,11 @@ class _Books(msgspec.Struct):
 
 class Registry:
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
+        self.store = store
         self._cache = ModelCache(settings)
 
     def state(self) -> ModelState:
-        return _decode(self._store.read_value(_VALUE)).state
+        return _decode(self.store.read_value(_VALUE)).state
 
     def publish(
         self,
@@ -78,7 +78,7 @@ class Registry:
         version = Version(name, now(), len(data), checksum_of(data), info, held_back)
         try:
             self._delete_discarded()
-            self._store.write_blob(_blob_name(name), data)
+            self.store.write_blob(_blob_name(name), data)
             del data
             if before_activation and held_back is None:
                 before_activation(name)
@@ -107,7 +107,7 @@ class Registry:
         return version, arrays
 
     def _fetch(self, version: Version) -> bytes:
-        data = self._store.read_blob(_blob_name(version.name))
+        data = self.store.read_blob(_blob_name(version.name))
         if data is None or checksum_of(data) != version.checksum:
             raise DamagedModel(
                 f"model {version.name} is damaged in the store: "
@@ -117,17 +117,17 @@ class Registry:
 
     def _update(self, change: Callable[[_Books], None]) -> _Books:
         while True:
-            old = self._store.read_value(_VALUE)
+            old = self.store.read_value(_VALUE)
             books = _decode(old)
             change(books)
             new = msgspec.json.encode(books, enc_hook=lambda numpy_value: numpy_value.tolist())
-            if new == old or self._store.swap_value(_VALUE, old, new):
+            if new == old or self.store.swap_value(_VALUE, old, new):
                 return books
 
     def _delete_discarded(self) -> None:
-        discarded = _decode(self._store.read_value(_VALUE)).discarded
+        discarded = _decode(self.store.read_value(_VALUE)).discarded
         for name in discarded:
-            self._store.delete_blob(_blob_name(name))
+            self.store.delete_blob(_blob_name(name))
         self._update(lambda books: books.forget(discarded))
 
 

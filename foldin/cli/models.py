@@ -9,20 +9,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from core.click_through import ClickThrough
     from core.store.registry import ModelState, Registry, Version
+
+    Served = dict[str, ClickThrough]
 
 StoreOption = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def models(store: StoreOption = None, as_json: JsonOption = False) -> None:
-    """List the model versions, their quality, and which of them serve."""
+    """List the model versions, their quality and click-through, and which of them serve."""
+    from core.click_through import click_through
+
     with _registry(store) as registry:
-        state = registry.state()
+        state, counts = registry.state(), registry.store.read_counts()
+    served = {each.name: click_through(counts, each.name, "users") for each in state.versions}
     if as_json:
-        typer.echo(_json(state))
+        typer.echo(_json(state, served))
     elif state.versions:
-        typer.echo("\n".join([*_table(state), "", *_reasons(state), _summary(state)]))
+        typer.echo("\n".join([*_table(state, served), "", *_reasons(state), _summary(state)]))
     else:
         typer.echo("There is no model yet: run `foldin train`.")
 
@@ -63,7 +69,7 @@ def _registry(store: str | None) -> Iterator["Registry"]:
         yield Registry(opened, settings)
 
 
-def _json(state: "ModelState") -> str:
+def _json(state: "ModelState", served: "Served | None" = None) -> str:
     import msgspec
 
     from core.records import format_time
@@ -72,6 +78,8 @@ def _json(state: "ModelState") -> str:
     document["canary"] = state.canary and state.canary._asdict()
     for version in document["versions"]:
         version["created_at"] = format_time(version["created_at"])
+        if served:
+            version["click_through"] = served[version["name"]]
     return json.dumps(document)
 
 
@@ -92,8 +100,8 @@ def _reasons(state: "ModelState") -> list[str]:
     return [f"{v.name} was held back: {v.held_back}" for v in state.versions if v.held_back]
 
 
-def _table(state: "ModelState") -> list[str]:
-    rows = [_row(version, state) for version in reversed(state.versions)]
+def _table(state: "ModelState", served: "Served") -> list[str]:
+    rows = [_row(each, state) | _use(served[each.name]) for each in reversed(state.versions)]
     widths = {name: max(len(name), *(len(row[name]) for row in rows)) for name in rows[0]}
     return [
         "  ".join(row[name].ljust(width) for name, width in widths.items()).rstrip()
@@ -112,6 +120,11 @@ def _row(version: "Version", state: "ModelState") -> dict[str, str]:
         "rmse (baseline)": _beside_baseline(metrics, "rmse"),
         "ndcg (baseline)": _beside_baseline(metrics, "ndcg"),
     }
+
+
+def _use(served: "ClickThrough") -> dict[str, str]:
+    rate = "{rate:.3f} ({low:.3f} to {high:.3f})".format(**served) if served["lists"] else "-"
+    return {"lists": f"{served['lists']:,}", "picks a list (95%)": rate}
 
 
 def _status(version: "Version", state: "ModelState") -> str:

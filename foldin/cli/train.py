@@ -1,6 +1,7 @@
 """`foldin train`."""
 
 import json
+import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,8 @@ from foldin.cli.models import JsonOption, StoreOption
 
 if TYPE_CHECKING:
     from core.settings import Settings, TrainingSettings
+
+_RETRY_SECONDS = 30
 
 SolverOption = Annotated[str | None, typer.Option(help="SGD's inner step: auto, numpy or numba.")]
 Factors = Annotated[int | None, typer.Option(help="Of the rating head.")]
@@ -96,10 +99,15 @@ def _keep_training(
 ) -> None:
     from core.durations import parse_duration
     from core.errors import DamagedModel, StoreUnavailable
-    from trainer.training import NothingToLearn, every
+    from trainer.training import NothingToLearn
 
-    for _ in every(parse_duration(period)):
+    seconds = parse_duration(period).total_seconds()
+    while True:
+        next_turn = time.monotonic() + seconds
         try:
             _train_once(settings, training, as_json, if_due=True)
         except (NothingToLearn, StoreUnavailable, DamagedModel) as error:
-            typer.echo(f"foldin: {error}. Trying again in {period}.", err=True)
+            pause = min(seconds, _RETRY_SECONDS)
+            typer.echo(f"foldin: {error}. Trying again in {pause:g} s.", err=True)
+            next_turn = time.monotonic() + pause
+        time.sleep(max(next_turn - time.monotonic(), 0))

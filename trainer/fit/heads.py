@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from core.arrays import Floats, Longs
 from core.model.content import ContentHead
@@ -20,6 +19,7 @@ from trainer.fit.picking import fit_picking
 from trainer.fit.picks import Picks
 from trainer.fit.rating.head import fit_rating_head
 from trainer.fit.rating.sgd import Epoch
+from trainer.fit.sweep import with_one_blas_thread
 from trainer.fit.together import fit_together
 
 _AGE_STEPS = 200
@@ -30,7 +30,7 @@ class Fitted(NamedTuple):
     curve: list[Epoch]
 
 
-@threadpool_limits.wrap(1)  # sweeps use the cores; BLAS threads would also vary the sums
+@with_one_blas_thread
 def fit_heads(
     dataset: Dataset, settings: TrainingSettings, content: ContentHead | None = None
 ) -> Fitted:

@@ -10,6 +10,7 @@ from trainer.dataset import Dataset
 from trainer.evaluation.metrics import Metrics
 from trainer.fit.content import describe_items
 from trainer.fit.heads import fit_heads
+from trainer.fit.ranker.network import fit_ranker
 from trainer.fit.rating.sgd import Epoch
 from trainer.fit.rehearsal import rehearse
 
@@ -22,7 +23,9 @@ class Trained(NamedTuple):
 
 def fit_model(dataset: Dataset, settings: TrainingSettings) -> Trained:
     content = describe_items(dataset.catalogue)
-    ranker, calibration, metrics = rehearse(dataset, settings, content)
+    groups, calibration, metrics = rehearse(dataset, settings, content)
+    ranker = fit_ranker(groups, settings.seed)
+    del groups
     model, curve = fit_heads(dataset, settings, content)
     rating = model.rating and replace(model.rating, calibration=frozen(calibration))
     return Trained(replace(model, rating=rating, ranker=ranker), curve, metrics)

@@ -23,7 +23,7 @@ _RIDGE = 0.5
 def fit_picking(picks: Picks, settings: TrainingSettings) -> tuple[PickingHead, Floats]:
     """The head, and the users' vectors."""
     # Near full rank the head would only learn to give a history back.
-    size = min(settings.picking_factors, max(np.count_nonzero(picks.popularity) // 4, 2))
+    size = min(settings.picking_factors, max(int(np.count_nonzero(picks.popularity)) // 4, 2))
     weights = np.float32(settings.confidence) * picks.affinity
     flipped = picks.by_item.entries
     user_side = picks.offsets, picks.items, weights

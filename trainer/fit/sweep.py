@@ -1,19 +1,32 @@
 """A sweep solves every row of one side with the other side held fixed."""
 
 from collections.abc import Callable
+from functools import wraps
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from core.arrays import Array, Codes, Longs
-from core.kernel import kernel, on_all_cores
+from core.kernel import Function, kernel, on_all_cores
 from core.model.rows import Rows
 
 Solved = TypeVar("Solved")
 
 _ENTRIES_PER_PART = 20_000
 _ENTRIES_PER_ROW = 20  # a row costs about as much as this many entries
+
+
+def with_one_blas_thread(function: Function) -> Function:
+    """Sweeps keep the cores busy, and BLAS's own threads would make sums vary by machine."""
+
+    @wraps(function)
+    def limited(*arguments: object, **options: object) -> object:
+        with threadpool_limits(1):
+            return function(*arguments, **options)
+
+    return cast(Function, limited)
 
 
 def sweep(offsets: Longs, solve: Callable[[slice], Solved]) -> list[Solved]:

@@ -46,6 +46,12 @@ def test_the_table_shows_quality_and_what_serves(run, three_versions):
     assert "v3 was held back: worse than popularity" in output
 
 
+def test_the_table_shows_how_users_took_to_each_version(run, store, three_versions):
+    store.add_counts({"v2/users/lists": 2000, "v2/users/picks": 100})
+    assert "2,000  0.050 (0.041 to 0.061)" in run("models")
+    assert json.loads(run("models --json"))["versions"][1]["click_through"]["picks"] == 100
+
+
 def test_choices_are_confirmed_and_kept(run, three_versions):
     assert "v1 is serving, and stays until" in run("rollback")
     assert "v2 serves 10% of the users" in run("activate latest --share 0.1")

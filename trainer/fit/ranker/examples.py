@@ -6,6 +6,7 @@ import numpy as np
 
 from core.arrays import Floats, Mask
 from core.live.trending import EVER
+from core.model.ranker import Ranker
 from core.ranking.blend import Blend, distinct
 from core.ranking.eligibility import eligible_items
 from core.ranking.query import Query
@@ -29,6 +30,15 @@ class Example(NamedTuple):
     popular_ndcg: float
     """What the most popular items would have scored."""
 
+    def ndcg_under(self, ranker: Ranker) -> float:
+        order = np.argsort(-ranker.logits(self.signals[~self.seen].T), kind="stable")
+        return ndcg(self.picked[~self.seen][order], self.unseen_picks, K)
+
+
+class Group(NamedTuple):
+    weight: float
+    examples: list[Example]
+
 
 def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | None:
     liked = replay.liked(case)
@@ -46,7 +56,7 @@ def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | N
 
     wanted = np.zeros(len(unseen), np.bool_)
     wanted[liked] = True
-    seen_picks = np.count_nonzero(wanted[profile.items[profile.seen]])
+    unseen_picks = len(liked) - int(wanted[profile.items[profile.seen]].sum())
     popular = live.trending.leaders(EVER, unseen, K)
     popular = popular[np.argsort(-live.trending.picks[popular], kind="stable")]
     return Example(
@@ -54,6 +64,6 @@ def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | N
         signals=blend.measure(candidates).T.copy(),
         picked=wanted[candidates],
         seen=~unseen[candidates],
-        unseen_picks=(unseen_picks := len(liked) - seen_picks),
+        unseen_picks=unseen_picks,
         popular_ndcg=ndcg(wanted[popular], unseen_picks, K),
     )

@@ -1,23 +1,25 @@
 """Fits the ranker: softmax cross-entropy over each example's candidates, by Adam."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.arrays import Doubles, Floats
-from core.model.ranker import Ranker
+from core.model.ranker import UNBOUNDED, Ranker
 from core.ranking.strategies import DEFAULT_RANKER
-from trainer.fit.ranker.examples import Example, K
+from trainer.fit.ranker.examples import Example, Group, K
+from trainer.fit.sweep import with_one_blas_thread
 
 MIN_EXAMPLES = 300
 _HIDDEN = 16
-_BATCH, _MAX_STEPS, _MAX_PASSES = 32, 1_200, 20
+_BATCH, _MAX_STEPS, _MAX_PASSES = 32, 1_000, 20
 _RATE = 0.01
 _DECAY = 0.005
-_USER_DAMPING = 0.75
-"""A user with n examples in a group weighs n^(1 − this): nearly the same as any other."""
 
 
-def fit_ranker(groups: list[tuple[float, list[Example]]], seed: int) -> Ranker | None:
-    """From groups of examples, each with its weight. None if they are too few to learn from."""
+@with_one_blas_thread
+def fit_ranker(groups: list[Group], seed: int, effort: float = 1.0) -> Ranker | None:
+    """None if the examples are too few to learn from."""
     weighed = [
         (example, weight)
         for share, group in groups
@@ -30,12 +32,13 @@ def fit_ranker(groups: list[tuple[float, list[Example]]], seed: int) -> Ranker |
     chances = np.array([weight for _, weight in weighed])
     sample = np.arcsinh(np.vstack([example.signals[::3] for example in examples]))
     mean, spread = sample.mean(axis=0, dtype=float).astype(np.float32), sample.std(axis=0)
-    varies = np.ptp(sample, axis=0) > 0
+    bounds = np.column_stack([sample.min(axis=0), sample.max(axis=0)])
+    varies = bounds[:, 0] < bounds[:, 1]
     scale = varies / np.maximum(spread, np.float32(0.05))
 
     random = np.random.default_rng(seed)
     network = _Network(len(mean), random)
-    steps = min(_MAX_STEPS, _MAX_PASSES * len(examples) // _BATCH)
+    steps = min(int(effort * _MAX_STEPS), _MAX_PASSES * len(examples) // _BATCH)
     for step, batch in enumerate(
         random.choice(len(examples), (steps, _BATCH), p=chances / chances.sum())
     ):
@@ -45,20 +48,20 @@ def fit_ranker(groups: list[tuple[float, list[Example]]], seed: int) -> Ranker |
 
     # Undo the standardising. A signal that was silent keeps its default, for when it speaks.
     linear = np.where(varies, network.linear * scale, DEFAULT_RANKER.linear)
+    bounds[~varies] = UNBOUNDED
     hidden = network.hidden * scale[:, None]
-    ranker = Ranker(
-        DEFAULT_RANKER.names, linear, hidden, network.bias - mean @ hidden, network.output, 0.0
-    )
+    bias = network.bias - mean @ hidden
+    ranker = Ranker(DEFAULT_RANKER.names, linear, bounds, hidden, bias, network.output, 0.0)
     totals = [np.logaddexp.reduce(ranker.logits(each.signals.T)) for each in examples[::10]]
-    return Ranker(**vars(ranker) | {"offset": -float(np.median(totals))})
+    return replace(ranker, offset=-float(np.median(totals)))  # makes the logits roughly log chances
 
 
 def _weights(group: list[Example]) -> Doubles:
-    """They sum to about 1. An example with more picks among its candidates has more to gain."""
+    """Users weigh equally. An example with more picks among its candidates has more to gain."""
     if not group:
         return np.zeros(0)
     users = np.array([example.user for example in group])
-    weights = np.bincount(users)[users] ** -_USER_DAMPING
+    weights = 1 / np.bincount(users)[users]
     found = [example.picked.sum() / np.clip(example.unseen_picks, 1, K) for example in group]
     return weights / weights.sum() * np.sqrt(found)  # type: ignore[no-any-return]
 
@@ -86,7 +89,7 @@ class _Network:
         starts = np.cumsum(lengths) - lengths
 
         def shares(values: Floats) -> Floats:
-            return values / np.repeat(np.add.reduceat(values, starts), lengths)
+            return np.asarray(values / np.repeat(np.add.reduceat(values, starts), lengths))
 
         active = np.maximum(signals @ self.hidden + self.bias, 0)
         logits = active @ self.output + signals @ self.linear
@@ -95,7 +98,7 @@ class _Network:
         error = (guessed - picked) / len(batch)
         passed = (active > 0) * error[:, None]
         return [
-            error @ signals,
+            error @ signals + _DECAY * self.linear,
             signals.T @ passed * self.output + _DECAY * self.hidden,
             np.ones_like(error) @ passed * self.output,
             error @ active + _DECAY * self.output,

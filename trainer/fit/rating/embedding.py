@@ -39,4 +39,4 @@ def _orthonormal(columns: Floats) -> Floats:
     strength, directions = np.linalg.eigh((columns.T @ columns).astype(float))
     strength, directions = strength[::-1], directions[:, ::-1]
     scale = np.where(strength > 1e-6 * strength[0], np.maximum(strength, 1e-30) ** -0.5, 0)
-    return columns @ (directions * scale).astype(np.float32)
+    return columns @ np.asarray(directions * scale, np.float32)

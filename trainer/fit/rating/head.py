@@ -54,8 +54,10 @@ def fit_rating_head(
             item_side.solve(user_side, user_side.drift[order], noise)
             item_drift[order] = item_side.drift
 
-    # An unknown item is taken for one that a single user, of no particular kind, has touched.
-    unknown = item_side.prior.weights[0] + np.float32(np.log(2)) * item_side.prior.weights[1]
+    # An unknown item is taken for one of the least rated.
+    counts = flipped.lengths
+    rare = (counts > 0) & (counts <= np.quantile(counts[counts > 0], 0.1))
+    unknown = item_side.prior.features[rare].mean(axis=0) @ item_side.prior.weights
     head = RatingHead(
         scale=scale,
         item_means=ItemVectors.of(item_side.means, unknown),

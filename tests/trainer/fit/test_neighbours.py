@@ -1,0 +1,32 @@
+import numpy as np
+
+from trainer.fit import ease
+from trainer.fit.picks import Picks
+from trainer.fit.together import fit_together
+
+
+def picks_of(histories, item_count):
+    items = np.concatenate(histories).astype(np.int32)
+    offsets = np.cumsum([0, *map(len, histories)])
+    return Picks(offsets, items, np.ones(len(items), np.float32), np.arange(len(items)), item_count)
+
+
+def dense(neighbours, size):
+    everything = np.arange(size, dtype=np.int32)
+    return neighbours.between(everything, everything).T
+
+
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others(monkeypatch):
+    monkeypatch.setattr(ease, "_RIDGE", 0)  # leaves λ = 1
+    picked = np.random.default_rng(0).random((60, 12)) < 0.3
+    weights = dense(ease.fit_ease(picks_of([np.flatnonzero(row) for row in picked], 12)), 12)
+    for item in range(12):
+        others = np.delete(picked, item, axis=1).astype(float)
+        expected = np.linalg.solve(others.T @ others + np.eye(11), others.T @ picked[:, item])
+        np.testing.assert_allclose(weights[:, item], np.insert(expected, item, 0), atol=1e-4)
+
+
+def test_together_favours_what_comes_next_and_soon():
+    weights = dense(fit_together(picks_of([np.arange(30)] * 5, 30)), 30)
+    assert weights[5, 6] > weights[5, 9] > weights[5, 4] > weights[5, 0] > 0
+    assert weights[5, 5] == weights[5, 29] == 0
