@@ -23,6 +23,12 @@ def voice(earlier_picks: Array) -> Floats:
     return np.asarray(np.sqrt(_FULL_VOICE / np.maximum(earlier_picks + 1, _FULL_VOICE)), np.float32)
 
 
+@kernel
+def popularity_scale(clock: float) -> float:
+    """Makes a count one per 100,000 picks, so that it keeps its meaning as a store grows."""
+    return 100_000 / (clock + 100_000)
+
+
 @dataclass(eq=False)
 class Trending:
     """Arrays by item code, which may be longer or shorter than the catalogue.
@@ -33,8 +39,6 @@ class Trending:
 
     picks: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     impressions: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
-    first_picked: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
-    """The `clock` at each item's first pick."""
     counts: Floats = field(default_factory=lambda: np.zeros((len(HALF_LIVES), 0), np.float32))
     clock: float = 0.0
     origin: float = 0.0
@@ -65,7 +69,7 @@ class Trending:
         if self.clock - self.origin > _RESCALE_AFTER:
             self.counts *= self._scales()
             self.origin = self.clock
-        _count(items, voices, start, self.origin, self.picks, self.first_picked, self.counts)
+        _count(items, voices, start, self.origin, self.picks, self.counts)
 
     def remove(self, items: Codes) -> None:
         """Take picks back at full weight, so that picking and unpicking cannot lift an item."""
@@ -82,7 +86,6 @@ class Trending:
         if items > len(self.picks):
             self.picks = grown(self.picks, items)
             self.impressions = grown(self.impressions, items)
-            self.first_picked = grown(self.first_picked, items)
             self.counts = np.ascontiguousarray(grown(self.counts.T, items).T)
 
     def _scales(self) -> Doubles:
@@ -96,13 +99,10 @@ def _count(
     clock: float,
     origin: float,
     picks: Floats,
-    first_picked: Floats,
     counts: Floats,
 ) -> None:
     for row, item in enumerate(items):
         clock += voices[row]
-        if picks[item] == 0:
-            first_picked[item] = clock
         picks[item] += 1
         for level, half_life in enumerate(_HALF_LIVES):
             doublings = (clock - origin) / half_life

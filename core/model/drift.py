@@ -14,6 +14,7 @@ from core.records import DAY, HOUR, MINUTE, NO_TIME
 USER_SCALES = np.array([MINUTE, 30 * MINUTE, 24 * HOUR, 90 * DAY], np.float64)
 ITEM_PERIOD = 182 * DAY
 ITEM_SCALES = np.array([4 * ITEM_PERIOD], np.float64)
+_FORGOTTEN = np.float32(12)  # time scales
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,47 +50,46 @@ def user_drift(rated_at: Longs, drift: Floats, at: Longs) -> Floats:
 
 
 @kernel
-def decays(times: Longs, scale: float) -> Floats:
-    """How much of the bias at each time carries over from the time before."""
-    out = np.zeros(len(times), np.float32)
-    for j in range(1, len(times)):
-        gap = np.float32((times[j] - times[j - 1]) / scale)
-        if gap < 12:
-            out[j] = np.exp(-gap)
-    return out
+def plan_smoothing(
+    times: Longs, scale: float, variance: float, noise: float
+) -> tuple[Floats, float]:
+    """The gains of a Kalman smoother, which depend on when the ratings came and not on what they are.
+
+    Also Σ posterior variance / noise: how many of the observations the bias uses up.
+    """
+    n = len(times)
+    gains = np.zeros((n, 3), np.float32)  # carried over from the last; of the filter; backwards
+    predicted, filtered = np.empty(n, np.float32), np.empty(n, np.float32)
+    prior, blur, spread = np.float32(variance), np.float32(noise), np.float32(0)
+    for j in range(n):
+        gap = np.float32((times[j] - times[j - 1]) / scale) if j else _FORGOTTEN
+        predicted[j] = prior
+        if gap < _FORGOTTEN:
+            gains[j, 0] = carried = np.exp(-gap)
+            predicted[j] += carried * carried * (spread - prior)
+        gains[j, 1] = predicted[j] / (predicted[j] + blur)
+        filtered[j] = spread = gains[j, 1] * blur
+    used = spread
+    for j in range(n - 2, -1, -1):
+        gains[j, 2] = back = filtered[j] * gains[j + 1, 0] / predicted[j + 1]
+        spread = filtered[j] + back * back * (spread - predicted[j + 1])
+        used += spread
+    return gains, float(used / noise)
 
 
 @kernel
-def smooth(
-    residual: Floats, noise: float, decay: Floats, variance: float, bias: Floats
-) -> tuple[float, float]:
-    """Refit `bias` to `residual + bias` by a Kalman filter and a backward pass. Updates both.
-
-    Returns fᵀK⁻¹f, and Σ posterior variance / noise: how many observations the bias has used up.
-    """
-    n = len(residual)
-    predicted, filtered = np.empty(n), np.empty(n)
-    mean, spread = 0.0, 0.0
-    for j in range(n):
-        a = decay[j]
+def smooth(residual: Floats, gains: Floats, bias: Floats) -> None:
+    """Refit `bias` to `residual + bias`, and update both."""
+    mean = np.float32(0)
+    for j in range(len(residual)):
         residual[j] += bias[j]
-        predicted[j] = a * a * (spread - variance) + variance
-        gain = predicted[j] / (predicted[j] + noise)
-        mean = a * mean + gain * (residual[j] - a * mean)
-        spread = gain * noise
-        bias[j], filtered[j] = mean, spread
-    used = spread
-    for j in range(n - 2, -1, -1):
-        a = decay[j + 1]
-        gain = filtered[j] * a / predicted[j + 1]
-        bias[j] += gain * (bias[j + 1] - a * bias[j])
-        spread = filtered[j] + gain * gain * (spread - predicted[j + 1])
-        used += spread
-    energy = 0.0
-    for j in range(n):
-        residual[j] -= bias[j]
-        energy += bias[j] * residual[j]
-    return energy / noise, used / noise
+        bias[j] = mean = (
+            gains[j, 1] * residual[j] + (gains[j, 0] - gains[j, 0] * gains[j, 1]) * mean
+        )
+    residual[-1] -= mean
+    for j in range(len(residual) - 2, -1, -1):
+        bias[j] = mean = bias[j] - gains[j, 2] * gains[j + 1, 0] * bias[j] + gains[j, 2] * mean
+        residual[j] -= mean
 
 
 @kernel

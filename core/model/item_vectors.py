@@ -8,7 +8,6 @@ import numpy as np
 from core.arrays import NO_CODES, Codes, Floats, Mask, frozen, grown
 from core.kernel import kernel
 from core.model.codec import UNSAVED
-from core.model.picking_solve import dot
 
 _LEADERS = 16_384
 _CHOICE = 20  # eligible leaders for each item wanted
@@ -71,7 +70,7 @@ class ItemVectors:
         return self.trained, np.minimum(codes.view(np.uint32), len(self)).view(np.int32)
 
     def dot(self, codes: Codes, vector: Floats) -> Floats:
-        return _dot(self.trained, self.fresh_codes, self.fresh, codes, vector)
+        return self.take(codes).dot(vector)
 
     def search(
         self, vector: Floats, eligible: Mask, count: int, *, everywhere: bool = False
@@ -120,27 +119,15 @@ def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:
 
 
 @kernel
-def _vector_of(trained: Floats, fresh_codes: Codes, fresh: Floats, code: int) -> Floats:
-    if len(fresh_codes):
-        row = np.searchsorted(fresh_codes, code)
-        if row < len(fresh_codes) and fresh_codes[row] == code:
-            return fresh[row]  # type: ignore[no-any-return]
-    return trained[code if 0 <= code < len(trained) else -1]  # type: ignore[no-any-return]
-
-
-@kernel
 def _take(trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes) -> Floats:
     out = np.empty((len(codes), trained.shape[1]), np.float32)
     for row, code in enumerate(codes):
-        out[row] = _vector_of(trained, fresh_codes, fresh, code)
-    return out
-
-
-@kernel
-def _dot(
-    trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes, vector: Floats
-) -> Floats:
-    out = np.empty(len(codes), np.float32)
-    for row, code in enumerate(codes):
-        out[row] = dot(_vector_of(trained, fresh_codes, fresh, code), vector)
+        place = code if 0 <= code < len(trained) else len(trained) - 1
+        for k in range(out.shape[1]):
+            out[row, k] = trained[place, k]
+    if len(fresh_codes):
+        for row, place in enumerate(np.searchsorted(fresh_codes, codes)):
+            if place < len(fresh_codes) and fresh_codes[place] == codes[row]:
+                for k in range(out.shape[1]):
+                    out[row, k] = fresh[place, k]
     return out

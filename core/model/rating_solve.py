@@ -9,7 +9,7 @@ import numpy as np
 
 from core.arrays import Codes, Doubles, Floats, Longs
 from core.kernel import kernel
-from core.model.drift import decays, smooth
+from core.model.drift import plan_smoothing, smooth
 from core.records import NO_TIME
 
 _ROUNDS = 3
@@ -102,7 +102,12 @@ def _solve_row(
     times = observed.times[start:end]
     timed = np.searchsorted(times, NO_TIME + 1)
     drifting = [level for level, v in enumerate(prior.drift_variances) if v > 0 and timed < n]
-    decay = [decays(times[timed:], prior.drift_scales[level]) for level in drifting]
+    plans = [
+        plan_smoothing(
+            times[timed:], prior.drift_scales[level], prior.drift_variances[level], prior.noise
+        )
+        for level in drifting
+    ]
     drift = np.zeros((len(drifting), n - timed), np.float32)
 
     # Each step corrects x, or one drift, by what is left unexplained so far.
@@ -117,12 +122,8 @@ def _solve_row(
             x[k] += step[k]
         for j, change in enumerate(np.dot(design, step)):
             residual[j] -= change
-        for place, level in enumerate(drifting):
-            variance = prior.drift_variances[level]
-            energy, used = smooth(
-                residual[timed:], prior.noise, decay[place], variance, drift[place]
-            )
-            out.drift_energy[row, level], out.drift_freedom[row, level] = energy, used
+        for place in range(len(drifting)):
+            smooth(residual[timed:], plans[place][0], drift[place])
 
     error, freedom = bias_spread + np.dot(residual, residual), 0.0
     for k in range(size):
@@ -132,7 +133,8 @@ def _solve_row(
     error += prior.noise * freedom
     for place, level in enumerate(drifting):
         # The smoother took x for known. Counting what x has used again would shrink drifts to 0.
-        out.drift_freedom[row, level] *= max(1 - freedom / n, 0)
+        out.drift_energy[row, level] = trust * np.dot(drift[place], residual[timed:])
+        out.drift_freedom[row, level] = plans[place][1] * max(1 - freedom / n, 0)
         error += prior.noise * out.drift_freedom[row, level]
         for j in range(n - timed):
             out.drift[start + timed + j, level] = drift[place, j]
@@ -142,15 +144,15 @@ def _solve_row(
 @kernel
 def _gather(others: Codes, values: Floats, other: OtherSide) -> tuple[Floats, Floats, Floats]:
     """The regression's rows (qⱼ, 1), its targets rⱼ − cⱼ, and the summed variances of (qⱼ, cⱼ)."""
-    size = other.means.shape[1]
+    means, variances = other
+    size = means.shape[1]
     design, target = np.empty((len(others), size), np.float32), np.empty(len(others), np.float32)
     spread = np.zeros(size, np.float32)
     for j, index in enumerate(others):
-        means, variances, line = other.means[index], other.variances[index], design[j]
         for k in range(size):
-            line[k] = means[k]
-            spread[k] += variances[k]
-        target[j], line[-1] = values[j] - means[-1], 1
+            design[j, k] = means[index, k]
+            spread[k] += variances[index, k]
+        target[j], design[j, size - 1] = values[j] - means[index, size - 1], 1
     return design, target, spread
 
 

@@ -1,1 +1,1 @@
-"""Keeping records and models: the interface, its two stores, and what reads and writes through it."""
+"""Keeping records and models: the interface, its two stores, and their readers and writers."""

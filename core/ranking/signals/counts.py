@@ -5,12 +5,10 @@ import numpy as np
 from core.arrays import Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import largest
-from core.live.trending import EVER, HALF_LIVES
+from core.live.trending import EVER, HALF_LIVES, popularity_scale
 from core.ranking.signals.base import Context, Scorer, Signal
 
 _FAST, _SLOW = 1, 3  # the levels of trending that propose
-_PER_PICKS = 100_000
-"""Popularity is counted per this many picks, so that it means the same as the store grows."""
 
 
 class Counts(Scorer):
@@ -23,27 +21,25 @@ class Counts(Scorer):
 
     def score(self, items: Codes, out: Floats) -> None:
         now = self._trending
-        _score(now.counts, now.picks, now.first_picked, now.clock, now.origin, items, out)
+        _score(now.counts, now.picks, now.clock, now.origin, items, out)
 
 
 @kernel
 def _score(
     counts: Floats,
     picks: Floats,
-    first_picked: Floats,
     clock: float,
     origin: float,
     items: Codes,
     out: Floats,
 ) -> None:
-    """Each level of trending; popularity; and the hundreds of picks since the item's first."""
+    """Each level of trending, and then popularity."""
     for level, half_life in enumerate(HALF_LIVES):
         scale = 0.5 ** ((clock - origin) / half_life)
         for column, item in enumerate(items):
             out[level, column] = scale * counts[level, item]
     for column, item in enumerate(items):
-        out[-2, column] = picks[item] * (_PER_PICKS / (clock + _PER_PICKS))
-        out[-1, column] = max(clock - first_picked[item], 0) / 100 if picks[item] else 0
+        out[-1, column] = picks[item] * popularity_scale(clock)
 
 
 class Popular(Counts):
@@ -77,7 +73,7 @@ class Newest(Scorer):
         out[0, order] = np.arange(1, len(items) + 1) / len(items)
 
 
-_NAMES = (*(f"trending_{half_life}" for half_life in HALF_LIVES), "popularity", "age")
+_NAMES = (*(f"trending_{half_life}" for half_life in HALF_LIVES), "popularity")
 COUNTS = Signal(_NAMES, Counts, 50, "trending")
 POPULAR = Signal(("popularity",), Popular, 200, "popular")
 TRENDING = Signal(("trending",), Trending, 200, "trending")

@@ -5,6 +5,7 @@ import numpy as np
 from core.arrays import Array, Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import largest
+from core.live.trending import popularity_scale
 from core.ranking.signals.base import Context, Scorer, Signal
 
 _LATEST = 20
@@ -57,25 +58,21 @@ class User(Scorer):
 
     def score(self, items: Codes, out: Floats) -> None:
         profile, trending = self._profile, self._trending
-        _facts(
-            profile.items, profile.affinity, profile.recent[0], trending.picks, trending.clock, out
-        )
+        _facts(profile.items, profile.affinity, trending.picks, trending.clock, out)
 
 
 @kernel
-def _facts(
-    own: Codes, affinity: Floats, recent: Floats, picks: Floats, clock: float, out: Floats
-) -> None:
-    """The history's length; whether it is empty; its recent weight; how popular its latest are."""
+def _facts(own: Codes, affinity: Floats, picks: Floats, clock: float, out: Floats) -> None:
+    """The history's length; whether it is empty; and how popular its latest items are."""
     length, mainstream = 0, 0.0
     for row in range(len(own) - 1, -1, -1):
         if affinity[row] != 0:
             if length < _LATEST and 0 <= own[row] < len(picks):
-                mainstream += np.log1p(picks[own[row]] * 100_000 / (clock + 100_000))
+                mainstream += np.log1p(picks[own[row]] * popularity_scale(clock))
             length += 1
     out[0], out[1] = length, length == 0
-    out[2], out[3] = np.abs(recent).sum(), np.expm1(mainstream / max(min(length, _LATEST), 1))
+    out[2] = np.expm1(mainstream / max(min(length, _LATEST), 1))
 
 
 REPEATS = Signal(("repeats", "last_picked"), Repeats, 60, "history")
-USER = Signal(("history_length", "no_history", "sitting", "mainstream"), User)
+USER = Signal(("history_length", "no_history", "mainstream"), User)

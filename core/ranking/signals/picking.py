@@ -13,7 +13,7 @@ _SHORTLIST = 64
 
 
 class Picking(Scorer):
-    """Inner products with the whole and the recent direction, and the cosine with the recent."""
+    """The inner product with the whole history's direction, and the cosine with the recent one."""
 
     def __init__(self, context: Context) -> None:
         self._model, _, self._profile = context
@@ -31,7 +31,7 @@ class Picking(Scorer):
     def shares(self, items: Codes, slopes: Floats) -> Floats:
         profile, head, factors = self._profile, self._model.picking, self._table.take(items)
         whole, recent = (np.linalg.norm(vector) + 1e-9 for vector in profile.vectors[:2])
-        towards = (slopes[1, :, None] * factors + slopes[2, :, None] * unit(factors)) / recent
+        towards = slopes[1, :, None] * unit(factors) / recent
         shares = head.shares(profile.items, profile.affinity, slopes[0, :, None] * factors / whole)
         if last := profile.recent.shape[1]:
             shares[:, -last:] += head.shares(profile.items[-last:], profile.recent[0], towards)
@@ -53,8 +53,8 @@ class Picking(Scorer):
 @kernel
 def _score(factors: Floats, directions: Floats, out: Floats) -> None:
     for column, item in enumerate(factors):
-        out[0, column], out[1, column] = dot(item, directions[0]), dot(item, directions[1])
-        out[2, column] = out[1, column] / np.sqrt(dot(item, item) + np.float32(1e-30))
+        out[0, column] = dot(item, directions[0])
+        out[1, column] = dot(item, directions[1]) / np.sqrt(dot(item, item) + np.float32(1e-30))
 
 
 class Taste(Picking):
@@ -79,5 +79,5 @@ def _taste(context: Context) -> Scorer:
     return Taste(context) if context.profile.has_taste else SILENT
 
 
-PICKING = Signal(("picking", "recent_picking", "recent_taste"), _picking, 40, "history")
+PICKING = Signal(("picking", "recent_taste"), _picking, 40, "history")
 TASTE = Signal(("taste",), _taste, 200, "history")

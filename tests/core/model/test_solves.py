@@ -5,7 +5,7 @@ import pytest
 
 from core.arrays import frozen
 from core.model import item_vectors
-from core.model.drift import decays, drift_at, smooth
+from core.model.drift import drift_at, plan_smoothing, smooth
 from core.model.item_vectors import ItemVectors
 from core.model.neighbours import Neighbours
 from core.model.picking import PickingHead
@@ -45,7 +45,8 @@ def test_a_drift_is_the_gaussian_process_posterior_at_any_time(normal):
     times, scale, variance, noise = np.array([10, 12, 12, 30, 31, 70, 200]), 25.0, 0.3, 0.5
     observed, bias = normal(7), np.zeros(7, np.float32)
     residual = observed.copy()
-    energy, used = smooth(residual, noise, decays(times, scale), variance, bias)
+    gains, used = plan_smoothing(times, scale, variance, noise)
+    smooth(residual, gains, bias)
 
     def covariance(at):
         return variance * np.exp(-np.abs(np.subtract.outer(at, times)) / scale)
@@ -54,7 +55,6 @@ def test_a_drift_is_the_gaussian_process_posterior_at_any_time(normal):
     np.testing.assert_allclose(bias, covariance(times) @ inverse @ observed, atol=1e-5)
     np.testing.assert_allclose(residual, observed - bias, atol=1e-6)
     assert used == pytest.approx(np.trace(covariance(times) @ inverse), abs=1e-4)
-    assert energy == pytest.approx(bias @ inverse @ observed, abs=1e-4)
     for time in (1, 12, 50, 230):
         expected = covariance(time) @ inverse @ observed
         assert drift_at(times, bias, scale, time) == pytest.approx(expected, abs=1e-5)

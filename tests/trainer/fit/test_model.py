@@ -35,14 +35,14 @@ def test_users_who_arrive_after_training_are_predicted_as_well_as_those_in_it(fi
     histories, _ = film_records
     late, known = sorted(histories)[::6], without_fifths(histories)
     early = {user: entries for user, entries in known.items() if user not in late}
-    items = dict.fromkeys(film_records[1], {})
+    items = {key: {} for key in film_records[1]}
     inside, outside = (world_of(dataset_of(each, items), fit=fit_heads) for each in (known, early))
     assert rmse(outside, histories, late) < 1.02 * rmse(inside, histories, late)
 
 
 def test_refining_beats_sgd_alone_and_comes_near_the_planted_noise(film_records):
     histories, _ = film_records
-    dataset = dataset_of(without_fifths(histories), dict.fromkeys(film_records[1], {}))
+    dataset = dataset_of(without_fifths(histories), {key: {} for key in film_records[1]})
     plain, refined = (world_of(dataset, TrainingSettings(refine=n), fit_heads) for n in (0, 12))
     assert rmse(refined, histories, histories) < min(rmse(plain, histories, histories), 0.63)
 

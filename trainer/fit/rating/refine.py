@@ -8,7 +8,7 @@ from trainer.fit.rating.prior import LearnedPrior
 from trainer.fit.sweep import entries_of, sweep
 
 _FIRST_DRIFT_VARIANCE = 0.02
-_NEGLIGIBLE_DRIFT_VARIANCE = 2e-4
+_NEGLIGIBLE_DRIFT_VARIANCE = 1e-3
 
 
 class Side:
