@@ -82,7 +82,7 @@ class TrainingSettings(_Environment):
     """How a model is fitted. The defaults are meant for any data."""
 
     solver: Solver = "auto"
-    factors: int = Field(default=20, ge=1, le=512)
+    factors: int = Field(default=31, ge=1, le=512)  # with the bias, 32 fill whole SIMD registers
     epochs: int = Field(default=30, ge=1)
     learning_rate: float = Field(default=0.2, gt=0, le=1)
     regularization: float = Field(default=0.03, ge=0, le=100)

@@ -2,12 +2,11 @@
 
 import random
 from collections import Counter
-from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
 from benchmarks.score import K, Row, liked_test, ndcg
-from benchmarks.studies.data import TYPES, add_items, by_user, dataset_of, history_of
+from benchmarks.studies.data import TYPES, Described, add_items, by_user, dataset_of, history_of
 from core.attributes import Attributes
 from core.live.live import Live
 from core.model.fresh import with_fresh_items
@@ -25,7 +24,7 @@ _FIRST = 10
 _MAX_USERS = 2_000
 
 
-def new_items(rows: list[Row], attributes: Mapping[str, Attributes], seed: int) -> dict[str, float]:
+def new_items(rows: list[Row], attributes: Described, seed: int) -> dict[str, float]:
     """A fifth of the items arrive after training, with attributes only. Users' lists hold only
     those. Recall is of the ones that a user in fact liked."""
     items = sorted({row.item_id for row in rows})
@@ -35,7 +34,7 @@ def new_items(rows: list[Row], attributes: Mapping[str, Attributes], seed: int) 
     add_items(live.catalogue, {item: attributes.get(item, {}) for item in new})
     model, candidates = with_fresh_items(model, live), live.catalogue.encode(new)
 
-    liked, histories, recalls = liked_test(rows), by_user(past), []
+    liked, histories, recalls = liked_test(rows), by_user(past), list[float]()
     for user, wanted in by_user(row for row in rows if row.item_id in new and liked(row)).items():
         if user in histories and len(recalls) < _MAX_USERS:
             top = _top(model, live, histories[user], candidates=candidates)
@@ -44,7 +43,7 @@ def new_items(rows: list[Row], attributes: Mapping[str, Attributes], seed: int) 
     return {"recall@10": recall, "of a random pick": chance, "ratio": recall / chance}
 
 
-def new_users(rows: list[Row], attributes: Mapping[str, Any], seed: int) -> dict[str, float]:
+def new_users(rows: list[Row], attributes: Described, seed: int) -> dict[str, float]:
     """A fifth of the users arrive after training. Their first ten records are in no list.
 
     Of what they liked later, a random half is to be found (NDCG@10). The other half is in no list
@@ -80,12 +79,12 @@ def new_users(rows: list[Row], attributes: Mapping[str, Any], seed: int) -> dict
     return {name: fmean(values) for name, values in scores.items()}
 
 
-def _genre_shares(rows: list[Row], attributes: Mapping[str, Any]) -> Counter[str]:
+def _genre_shares(rows: list[Row], attributes: Described) -> Counter[str]:
     genres = Counter(g for row in rows for g in attributes.get(row.item_id, {}).get("genres", ()))
     return Counter({genre: count / len(rows) for genre, count in genres.items()})
 
 
-def _trained(rows: list[Row], attributes: Mapping[str, Attributes]) -> tuple[Model, Live]:
+def _trained(rows: list[Row], attributes: Described) -> tuple[Model, Live]:
     dataset = dataset_of(rows, attributes)
     live = Live(dataset.catalogue, count_trending(dataset))
     return fit_model(dataset, TrainingSettings()).model, live

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from benchmarks.score import Row
-from core.attributes import Attributes
 from core.event_types import DEFAULT_TYPE, EventTypes
 from core.history import History, Record
 from core.live.catalogue import Catalogue, Item
@@ -15,6 +15,8 @@ from core.records import NO_TIME, SECOND
 from trainer.dataset import Dataset
 
 TYPES = EventTypes()
+Described = Mapping[str, dict[str, Any]]
+"""Attributes by item id."""
 
 
 def by_user(rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -24,7 +26,7 @@ def by_user(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return histories
 
 
-def add_items(catalogue: Catalogue, items: Mapping[str, Attributes]) -> None:
+def add_items(catalogue: Catalogue, items: Described) -> None:
     added = [Item(item_id, 0, attributes) for item_id, attributes in items.items()]
     catalogue.update(list(enumerate(added, len(catalogue))), catalogue.version + 1)
 
@@ -41,7 +43,7 @@ def history_of(rows: Iterable[Row], catalogue: Catalogue) -> History:
     )
 
 
-def dataset_of(rows: list[Row], attributes: Mapping[str, Attributes]) -> Dataset:
+def dataset_of(rows: list[Row], attributes: Described) -> Dataset:
     """Rows are in time order. The catalogue has only the items that they name."""
     catalogue, histories = Catalogue(), by_user(rows)
     add_items(catalogue, {row.item_id: attributes.get(row.item_id, {}) for row in rows})

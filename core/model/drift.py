@@ -53,7 +53,7 @@ def user_drift(rated_at: Longs, drift: Floats, at: Longs) -> Floats:
 def plan_smoothing(
     times: Longs, scale: float, variance: float, noise: float
 ) -> tuple[Floats, float]:
-    """The gains of a Kalman smoother, which depend on when the ratings came and not on what they are.
+    """The gains of a Kalman smoother, which depend only on when the ratings came.
 
     Also Σ posterior variance / noise: how many of the observations the bias uses up.
     """

@@ -70,7 +70,7 @@ class ItemVectors:
         return self.trained, np.minimum(codes.view(np.uint32), len(self)).view(np.int32)
 
     def dot(self, codes: Codes, vector: Floats) -> Floats:
-        return self.take(codes).dot(vector)
+        return np.asarray(self.take(codes).dot(vector))
 
     def search(
         self, vector: Floats, eligible: Mask, count: int, *, everywhere: bool = False

@@ -7,8 +7,8 @@ from core.model.calibration import TERMS
 from core.model.rating import Scale
 from trainer.evaluation.replay import Rated
 
-_RIDGE = 60
-_VOICE = 30
+_RIDGE = 80
+_VOICE = 100
 """No case outweighs this many ratings."""
 
 

@@ -28,11 +28,12 @@ def fit_rating_head(
     users, items = ratings.owners(), ratings.entries["item"].copy()
     values, times = scale.standardise(ratings.entries["value"]), ratings.entries["time"].copy()
     start = fit_sgd(users, items, values, (len(ratings), item_count), settings)
+    user_factors, item_factors = _on_principal_axes(start.user_factors, start.item_factors)
 
     user_embedding, item_embedding = map(frozen, embed_touches(touched, item_count, settings.seed))
     user_side = Side(
         Observed(ratings.offsets, items, values, times),
-        np.column_stack([start.user_factors, start.user_bias]),
+        np.column_stack([user_factors, start.user_bias]),
         prior_features(touched.offsets, item_embedding, touched.entries),
         USER_SCALES,
     )
@@ -41,7 +42,7 @@ def fit_rating_head(
     order, toucher_codes = flipped.entries, touched.owners()[touchers.entries]
     item_side = Side(
         Observed(flipped.offsets, users[order], values[order], periods[order]),
-        np.column_stack([start.item_factors, start.item_bias]),
+        np.column_stack([item_factors, start.item_bias]),
         np.hstack([prior_features(touchers.offsets, user_embedding, toucher_codes), content]),
         ITEM_SCALES,
     )
@@ -57,7 +58,7 @@ def fit_rating_head(
     # An unknown item is taken for one of the least rated.
     counts = flipped.lengths
     rare = (counts > 0) & (counts <= np.quantile(counts[counts > 0], 0.1))
-    unknown = item_side.prior.features[rare].mean(axis=0) @ item_side.prior.weights
+    unknown = np.asarray(item_side.prior.means()[rare].mean(axis=0), np.float32)
     head = RatingHead(
         scale=scale,
         item_means=ItemVectors.of(item_side.means, unknown),
@@ -70,6 +71,20 @@ def fit_rating_head(
         item_drift=_half_yearly_biases(item_side),
     )
     return head, start.curve
+
+
+def _on_principal_axes(users: Floats, items: Floats) -> tuple[Floats, Floats]:
+    """The same products, from uncorrelated factors. The priors treat factors as independent, and
+    sweeps are slow to find that rotation themselves."""
+    tiny = 1e-6 * np.eye(users.shape[1])
+    user_root, item_root = (
+        np.linalg.cholesky(x.T @ x + tiny) for x in (users.astype(float), items.astype(float))
+    )
+    left, strengths, right = np.linalg.svd(user_root.T @ item_root)
+    balance = (len(users) / len(items)) ** 0.25
+    to_users = np.linalg.solve(user_root.T, left) * np.sqrt(strengths) * balance
+    to_items = np.linalg.solve(item_root.T, right.T) * np.sqrt(strengths) / balance
+    return users @ to_users.astype(np.float32), items @ to_items.astype(np.float32)
 
 
 def find_scale(ratings: Array) -> Scale:

@@ -1,0 +1,49 @@
+"""What each signal adds: the ranker is fitted and measured again with that signal silent."""
+
+from itertools import chain
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.score import REPLAYED_EVENTS, Row, split_last_fifth
+from benchmarks.studies.data import Described, dataset_of
+from core.ranking.signals import NAMES, SIGNALS
+from core.ranking.strategies import DEFAULT_RANKER
+from core.settings import TrainingSettings
+from trainer.evaluation.evaluate import split_records
+from trainer.evaluation.metrics import mean_by_user
+from trainer.evaluation.replay import Replay
+from trainer.fit.content import describe_items
+from trainer.fit.heads import fit_heads
+from trainer.fit.ranker.examples import Example, Group, example_of
+from trainer.fit.ranker.network import fit_ranker
+from trainer.fit.rehearsal import rehearse
+
+_SEEDS = (0, 1)
+
+
+def without_each(rows: list[Row], attributes: Described, protocol: str) -> dict[str, float]:
+    """NDCG@10 on a split like the protocol's, cut from its training rows. The candidates stay."""
+    past = rows[:-REPLAYED_EVENTS] if protocol == "live" else split_last_fifth(rows)[0]
+    dataset, settings = dataset_of(past, attributes), TrainingSettings()
+    holdout = split_records(dataset, "time" if protocol == "live" else "user", settings.seed)
+    content = describe_items(dataset.catalogue)
+    groups = rehearse(holdout.past, settings, content).groups
+    replay = Replay(fit_heads(holdout.past, settings, content).model, holdout)
+    cases = chain(replay.hidden(), replay.newest())
+    measured = [each for case in cases if (each := example_of(replay, case, with_repeats=False))]
+
+    def ndcg(silent: tuple[str, ...]) -> float:
+        heard = np.array([name not in silent for name in NAMES], np.float32)
+
+        def muted(examples: list[Example]) -> list[Example]:
+            return [example._replace(signals=example.signals * heard) for example in examples]
+
+        taught = [Group(weight, muted(examples)) for weight, examples in groups]
+        rankers = [fit_ranker(taught, seed) or DEFAULT_RANKER for seed in _SEEDS]
+        users, tested = [example.user for example in measured], muted(measured)
+        return fmean(mean_by_user(users, [e.ndcg_under(r) for e in tested])[0] for r in rankers)
+
+    # The scorer's rows have no repeats; `repeats.py` measures that signal.
+    silenced = [signal.names for signal in SIGNALS if "repeats" not in signal.names]
+    return {"nothing": ndcg(())} | {names[0]: ndcg(names) for names in silenced}
