@@ -10,6 +10,7 @@ from app.schemas.writes import Event, Rating
 from app.serving.attribution import Attribution, ServedList
 from app.serving.waiting import on_a_thread
 from app.serving.writer import Writer
+from core.errors import InvalidInput
 from core.event_types import EventTypes
 from core.history import NO_HISTORY, History, Record
 from core.live.catalogue import UNKNOWN, Catalogue
@@ -35,6 +36,7 @@ class _Addition:
     def __call__(self, user: User) -> User | None:
         codes = self.catalogue.codes
         records = [each.record(codes[each.item_id], time) for each, time, _ in self.given]
+        _refuse_shared_event_ids(user.history, records)
         edited = adding(History.of(records))(user)
         picks = {
             (record.item, served): record
@@ -60,6 +62,19 @@ class _Addition:
             return True
         kind = self.types.by_name.get(record.type)
         return kind is not None and kind.weight > 0 and (record.value is None or record.value > 0)
+
+
+def _refuse_shared_event_ids(stored: History, new: list[Record]) -> None:
+    """An order's id on each of its lines would keep the first, and drop the rest as retries."""
+    if not any(record.event_id for record in new):
+        return
+    items = dict(zip(stored.event_ids or (), stored.records["item"].tolist(), strict=False))
+    for record in new:
+        if record.event_id and items.setdefault(record.event_id, record.item) != record.item:
+            raise InvalidInput(
+                f"event_id {record.event_id!r} belongs to an event of another item: "
+                "give each event, such as each line of an order, its own"
+            )
 
 
 class Histories:

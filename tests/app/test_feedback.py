@@ -70,6 +70,16 @@ def test_a_retried_event_counts_once(workers, identity):
     assert len(history_of(workers[0], user)["events"]) == 1
 
 
+def test_one_event_id_on_two_items_is_refused_and_not_dropped_as_a_retry(http):
+    user = new_id()
+    lines = [{"user_id": user, "item_id": f"film-{n}", "event_id": "order-1"} for n in (1, 2)]
+    assert "event_id 'order-1'" in refusal(http.post("/v1/events", json=lines))
+    assert history_of(http, user)["events"] == []
+    ok(http.post("/v1/events", json=lines[0]))
+    assert "event_id 'order-1'" in refusal(http.post("/v1/events", json=lines[1]))
+    assert [event["item_id"] for event in history_of(http, user)["events"]] == ["film-1"]
+
+
 def test_a_number_and_its_text_are_one_id_and_leading_zeros_make_another(http):
     rate(http, 196, ["film-1"])
     rate(http, "196", ["film-2"])
