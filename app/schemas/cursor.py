@@ -18,7 +18,7 @@ _decode_gaps = msgspec.msgpack.Decoder(_Gaps).decode
 
 
 def write_cursor(served: list[int]) -> str | None:
-    if len(served) > MAX_DEPTH:
+    if len(served) >= MAX_DEPTH:
         return None
     gaps = [code - before for before, code in pairwise([0, *sorted(served)])]
     return base64.urlsafe_b64encode(msgspec.msgpack.encode(gaps)).rstrip(b"=").decode()

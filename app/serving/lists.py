@@ -99,12 +99,13 @@ class ListMaker:
         codes = self.live.catalogue.codes
         unsaved = History.of(
             Record(
-                codes.get(entry.item_id, UNKNOWN),
+                codes[entry.item_id],
                 (entry.type or DEFAULT_TYPE) if entry.rating is None else None,
                 entry.rating,
                 stamp(),
             )
             for entry in options.history
+            if entry.item_id in codes
         )
         user = held.user
         user = replace(user, history=user.history.merged(unsaved))

@@ -109,6 +109,14 @@ def test_pages_make_up_the_whole_list_and_the_last_has_no_cursor(http):
     assert sorted(served) == sorted(ids(list_for(http, user_id="user-3", k=1000, where=where)))
 
 
+def test_paging_ends_with_the_page_that_reaches_two_thousand_items(http, shelf):
+    with shelf(http, 2001) as (_, where):
+        first = list_for(http, k=1000, where=where)
+        second = list_for(http, k=1000, where=where, cursor=first["next_cursor"])
+    assert len(ids(second)) == 1000
+    assert second["next_cursor"] is None
+
+
 def test_rank_by_rating_is_the_order_of_the_predicted_ratings(http):
     ratings = [i["predicted_rating"] for i in list_of(http, "user-1", rank_by="rating")["items"]]
     assert ratings == sorted(ratings, reverse=True)
@@ -123,6 +131,14 @@ def test_an_anonymous_history_gives_a_personal_list_and_stores_nothing(http):
     assert not set(films_of("Horror", 5)) & set(ids(items))
     assert history_of(http, user) == {"ratings": [], "events": []}
     refusal(http.get(f"/v1/items/{unknown}"), 404)
+
+
+def test_a_history_of_unknown_items_is_no_history(http):
+    candidates = films_of("Horror", 1)
+    plain = list_for(http, candidates=candidates)
+    unknown = list_for(http, candidates=candidates, history=[{"item_id": new_id(), "rating": 1}])
+    assert unknown["strategy"] == "popular"
+    assert unknown["items"][0]["predicted_rating"] == plain["items"][0]["predicted_rating"]
 
 
 @pytest.mark.parametrize("user", [None, "user-1"])
