@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.arrays import Array, Mask
+from core.arrays import Array, Codes, Mask
 from core.errors import InvalidInput
 from core.event_types import RATING, EventTypes, kind_of
 from core.history import MAX_RECORDS, NO_HISTORY, RECORD
@@ -23,6 +23,7 @@ from trainer.files.table import Column, Table, has_value
 from trainer.files.times import read_times
 
 _BOTH = "an event cannot have a rating; --columns rating=- or type=- leaves one of them out"
+_SHARED_ID = "this event id is on another item too; --columns event_id=- leaves the ids out"
 
 
 def read_records(path: Path, options: ReadOptions, settings: Settings) -> tuple[Batch, FileReport]:
@@ -104,7 +105,9 @@ def _convert(
     event_ids = None
     if "event_id" in columns:
         ids = read_ids(column("event_id"))
-        event_ids = np.array([*ids.distinct, None], object)[np.where(is_rating, NO_ID, ids.codes)]
+        id_codes = np.where(is_rating, NO_ID, ids.codes)
+        _refuse_shared_event_ids(table, users.codes, id_codes, items.codes)
+        event_ids = np.array([*ids.distinct, None], object)[id_codes]
     event_types = sorted(set(names) - {RATING_TYPE})
     return Batch(users.distinct, items.distinct, users.codes, records, event_types, event_ids)
 
@@ -136,6 +139,16 @@ def _refuse_off_scale(
         is_rating & ((values < low) | (values > high)),
         lambda row: f"the rating {values[row]:g} is off FOLDIN_RATING_SCALE, {low:g} to {high:g}",
     )
+
+
+def _refuse_shared_event_ids(table: Table, users: Codes, ids: Codes, items: Codes) -> None:
+    """An order's id on each of its lines would keep the first, and drop the rest as repeats."""
+    rows = np.flatnonzero(table.good & (ids != NO_ID) & (users != NO_ID))
+    keys = users[rows].astype(np.int64) << 32 | ids[rows]
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    shared = np.zeros(len(items), np.bool_)
+    shared[rows] = items[rows] != items[rows[first[group]]]
+    table.refuse(shared, _SHARED_ID)
 
 
 def _refuse_crowded_users(table: Table, batch: Batch, kept: Mask) -> None:

@@ -6,6 +6,7 @@ from core.errors import InvalidInput
 from core.history import MAX_RECORDS
 from core.store.mirror import Mirror
 from trainer.files.importer import import_files
+from trainer.files.options import ReadOptions
 
 MIXED = """user,item,type,rating,time,event_id
 ann,a,,2,1700000100,
@@ -66,6 +67,16 @@ def test_one_bad_file_keeps_the_good_ones_out_too(store, settings, write):
     with pytest.raises(InvalidInput, match=r"items.csv: line 2"):
         import_files(store, settings, write(MIXED), items=write("id,available\na,?", "items.csv"))
     assert store.write_count() == 0
+
+
+def test_an_orders_id_as_the_event_id_is_refused_with_the_flag_that_keeps_every_line(
+    store, settings, write
+):
+    path = write("user,item,event_id\nann,a,o1\nbo,b,o1\nann,a,o1\nann,c,o1\n")
+    with pytest.raises(InvalidInput, match=r"line 5: .* --columns event_id=-"):
+        import_files(store, settings, path)
+    import_files(store, settings, path, options=ReadOptions(columns="event_id=-"))
+    assert popular(store) == {"a", "b", "c"}
 
 
 def test_attributes_merge_and_an_empty_cell_changes_nothing(store, settings, write, dump):
