@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from core.errors import InvalidInput
 from foldin.cli.models import JsonOption, StoreOption
 
 
@@ -22,5 +23,7 @@ def export(
 
     settings = Settings.load(store=store)
     with open_store(settings) as opened:
+        if not opened.write_count():  # a mistyped store must not pass for a good backup
+            raise InvalidInput("the store is empty: name another --store")
         report = export_store(opened, settings, folder)
     typer.echo(json.dumps(asdict(report)) if as_json else str(report))

@@ -20,9 +20,15 @@ def test_a_folder_store_moves_to_redis(trained_folder, redis_url, tmp_path):
     )
 
 
-def test_an_export_overwrites_nothing(tmp_path):
+def test_a_mistyped_store_is_refused_and_leaves_no_empty_backup(tmp_path):
+    with pytest.raises(InvalidInput, match="the store is empty"):
+        run("export", tmp_path / "out", "--store", tmp_path / "mistyped")
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_export_overwrites_nothing(trained_folder, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "users.jsonl").write_text("mine")
     with pytest.raises(InvalidInput, match="not empty"):
-        run("export", tmp_path / "out", "--store", tmp_path / "store")
+        run("export", tmp_path / "out", "--store", trained_folder)
     assert (tmp_path / "out" / "users.jsonl").read_text() == "mine"
