@@ -15,7 +15,7 @@ demo: .venv/installed
 	.venv/bin/foldin demo $(ARGS)
 
 test: .venv/installed
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 soak: .venv/installed
 	.venv/bin/pytest -m soak $(ARGS)

@@ -68,7 +68,7 @@ class History:
         """This history with `new` in it, or this very object where that changes nothing.
 
         Of an item's ratings the newest wins. An event counts once for its `event_id`, or else
-        for its item, type and time. With `add_up`, as for a file's lines, equal events within
+        for its item, type, time and sign. With `add_up`, as for a file's lines, equal events within
         `new` all count, and still count only once if the same file comes again.
         """
         both = History(
@@ -125,6 +125,7 @@ def _distinct_events(history: History, rows: Longs, stored: int, add_up: bool) -
 
     # Sorted into runs of equal events, each with its stored ones first.
     item, kind, time = (history.records[field][rows] for field in ("item", "kind", "time"))
+    kind = kind + (history.records["value"][rows] < 0) * 2**32  # a return is another event
     order = np.lexsort((kind, item, time))
     rows, item, kind, time = rows[order], item[order], kind[order], time[order]
     starts = np.ones(len(rows), np.bool_)

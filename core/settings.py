@@ -24,7 +24,9 @@ def _low_then_high(scale: tuple[float, float]) -> tuple[float, float]:
 
 
 class _Environment(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOLDIN_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FOLDIN_", env_ignore_empty=True, str_strip_whitespace=True, frozen=True
+    )
 
     @classmethod
     def load(cls, **flags: Any) -> Self:

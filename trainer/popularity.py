@@ -35,7 +35,8 @@ def count_trending(dataset: Dataset, leave_out: Collection[tuple[int, int]] = ()
     trending = Trending()
     trending.reserve(len(dataset.catalogue))
     order = time_order(picks, picks.entries["first_time"])
-    trending.add(picks.entries["item"][order], voice(picks.places())[order])
+    items, times = picks.entries["item"][order], picks.entries["first_time"][order]
+    trending.add(items, voice(picks.places())[order], times)
     trending.show(
         _shown_items(dataset.histories.keeping(is_impression(dataset.records, dataset.types)))
     )

@@ -26,7 +26,9 @@ def train(store: Store, settings: Settings, training: TrainingSettings) -> Versi
     drop_old_events(store, settings)
     writes, dataset = store.write_count(), recount(store, settings)
     if not len(dataset.records):
-        raise NothingToLearn("the store has no ratings or events yet: run `foldin import FILE`")
+        raise NothingToLearn(
+            "the store has no ratings or events yet: run `foldin import FILE`, or check --store"
+        )
     model, curve, metrics = fit_model(dataset, training)
 
     registry = Registry(store, settings)

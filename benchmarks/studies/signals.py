@@ -39,7 +39,7 @@ def without_each(rows: list[Row], attributes: Described, protocol: str) -> dict[
         def muted(examples: list[Example]) -> list[Example]:
             return [example._replace(signals=example.signals * heard) for example in examples]
 
-        taught = [Group(weight, muted(examples)) for weight, examples in groups]
+        taught = [Group(weight, muted(examples)) for weight, examples, _ in groups]
         rankers = [fit_ranker(taught, seed) or DEFAULT_RANKER for seed in _SEEDS]
         users, tested = [example.user for example in measured], muted(measured)
         return fmean(mean_by_user(users, [e.ndcg_under(r) for e in tested])[0] for r in rankers)

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from core.arrays import Array, Codes, Floats
+from core.arrays import Array, Codes, Floats, Longs
 from core.event_types import EventTypes
 from core.history import History
 from core.live.trending import voice
@@ -28,13 +28,17 @@ class Change(msgspec.Struct, array_like=True, gc=False):
     picked: list[Pick]
     """Items that the user picked for the first time."""
     earlier_picks: int
-    unpicked: list[int]
+    unpicked: list[tuple[int, int]]
+    """Each with the time of its pick."""
     shown: list[int]
     companions: list[tuple[int, float]]
     """The user's latest (item, rating) picks, where an item is still among its first picks."""
 
     def items(self) -> Codes:
         return np.array([pick.item for pick in self.picked], np.int32)
+
+    def times(self) -> Longs:
+        return np.array([pick.time for pick in self.picked], np.int64)
 
     def voices(self) -> Floats:
         return voice(self.earlier_picks + np.arange(len(self.picked)))
@@ -44,17 +48,24 @@ def describe_change(
     before: History, after: History, types: EventTypes, popularity: Floats
 ) -> Change | None:
     old, new = _picks(before, types), _picks(after, types)
-    had, has = set(old["item"].tolist()), set(new["item"].tolist())
-    added = new[[item not in had for item in new["item"].tolist()]]
-    picked = [Pick(*pick) for pick in added[["item", "rating", "first_time"]].tolist()]
-    shown = _new_impressions(before, after, types)
-    if had == has and not shown:
+    # A pick whose time moves, as at a second rating, is taken back and made again.
+    had, has = (
+        list(zip(x["item"].tolist(), x["first_time"].tolist(), strict=True)) for x in (old, new)
+    )
+    kept, shown = set(had).intersection(has), _new_impressions(before, after, types)
+    unpicked = [pick for pick in had if pick not in kept]
+    picked = [
+        Pick(pick[0], float(new["rating"][row]), pick[1])
+        for row, pick in enumerate(has)
+        if pick not in kept
+    ]
+    if not (picked or unpicked or shown):
         return None
     rare = any(
         pick.item >= len(popularity) or popularity[pick.item] < FIRST_PICKS for pick in picked
     )
     companions = new[["item", "rating"]][-_COMPANIONS:].tolist() if rare else []
-    return Change(stamp(), picked, len(old), sorted(had - has), shown, companions)
+    return Change(stamp(), picked, len(kept), unpicked, shown, companions)
 
 
 def is_impression(records: Array, types: EventTypes) -> Array:

@@ -26,11 +26,11 @@ class Live:
 
     def apply(self, change: Change) -> None:
         if change.unpicked:
-            self.trending.remove(np.array(change.unpicked, np.int32))
+            self.trending.remove(change.unpicked)
         if change.shown:
             self.trending.show(np.array(change.shown, np.int32))
         if change.picked:
-            self.trending.add(change.items(), change.voices())
+            self.trending.add(change.items(), change.voices(), change.times())
         if change.companions:
             self._note_first_picks(change)
 

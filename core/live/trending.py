@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from core.arrays import Array, Codes, Doubles, Floats, Mask, grown
+from core.arrays import Array, Codes, Doubles, Floats, Longs, Mask, grown
 from core.kernel import kernel
 from core.largest import first_eligible, largest
 
 HALF_LIVES = (100, 500, 2_500, 12_500, 62_500)
 """In picks, not in hours: that suits any traffic, and any gap between an import and today."""
 _HALF_LIVES = np.array(HALF_LIVES, np.float64)
-_RESCALE_AFTER = 30 * HALF_LIVES[0]
+_RESCALE_AFTER = _REMEMBERED = 15 * HALF_LIVES[0]
 _FULL_VOICE = 20
+_PICK = np.dtype([("item", "<i4"), ("voice", "<f4"), ("time", "<i8"), ("clock", "<f8")])
 _LEADERS = 400
 EVER = -1
 """The level at which picks do not decay."""
@@ -43,6 +44,10 @@ class Trending:
     clock: float = 0.0
     origin: float = 0.0
     """The clock at which stored counts equal decayed ones."""
+    owed: float = 0.0
+    """How far picks that were taken back had moved the clock. It stands until that is made up."""
+    recent: Array = field(default_factory=lambda: np.empty(0, _PICK))
+    """The latest picks, so that they can be taken back exactly."""
 
     def __post_init__(self) -> None:
         self._leaders: dict[int, Codes] = {}
@@ -61,22 +66,47 @@ class Trending:
     def scale(self, level: int) -> float:
         return float(0.5 ** ((self.clock - self.origin) / HALF_LIVES[level]))
 
-    def add(self, items: Codes, voices: Floats) -> None:
+    def add(self, items: Codes, voices: Floats, times: Longs) -> None:
         """Count users' first picks of items, given in time order."""
         self.reserve(int(items.max(initial=-1)) + 1)
         self._leaders.clear()
-        start, self.clock = self.clock, self.clock + float(voices.sum(dtype=np.float64))
+        # By the square, no one history can move the clock far, and so fade everybody else's.
+        moved = np.cumsum(np.square(voices), dtype=float)
+        clocks = self.clock + np.maximum(moved - self.owed, 0)
+        if len(items):
+            self.clock, self.owed = float(clocks[-1]), max(self.owed - float(moved[-1]), 0)
         if self.clock - self.origin > _RESCALE_AFTER:
-            self.counts *= self._scales()
+            self.counts *= _decay(self.clock - self.origin)
             self.origin = self.clock
-        _count(items, voices, start, self.origin, self.picks, self.counts)
+            self.recent = self.recent[self.recent["clock"] > self.clock - _REMEMBERED]
+        _count(items, voices, clocks - self.origin, self.picks, self.counts)
 
-    def remove(self, items: Codes) -> None:
-        """Take picks back at full weight, so that picking and unpicking cannot lift an item."""
-        self.reserve(int(items.max(initial=-1)) + 1)
+        kept = slice(np.searchsorted(clocks, self.clock - _REMEMBERED), None)
+        added = np.empty(len(items[kept]), _PICK)
+        added["item"], added["time"] = items[kept], times[kept]
+        added["voice"], added["clock"] = voices[kept], clocks[kept]
+        self.recent = np.frombuffer(b"".join((self.recent.data, added.data)), _PICK)
+
+    def remove(self, picks: list[tuple[int, int]]) -> None:
+        """Take back (item, time) picks: a recent one exactly, and an older one at the most that
+        it can still weigh. So picking and unpicking neither lifts an item nor sinks it."""
+        items, times = np.array(picks).T
+        self.reserve(int(items.max()) + 1)
         self._leaders.clear()
+        voices, clocks = np.ones(len(items)), np.full(len(items), self.clock - _REMEMBERED)
+        places, keep = (
+            {pick: n for n, pick in enumerate(picks)},
+            np.ones(len(self.recent), np.bool_),
+        )
+        for row in np.flatnonzero(np.isin(self.recent["time"], times)):
+            item, voice, time, clock = self.recent[row].item()
+            if (place := places.pop((item, time), None)) is not None:
+                voices[place], clocks[place], keep[row] = voice, clock, False
+                self.owed += voice**2
+        self.recent = self.recent[keep]
         self.picks[items] = np.maximum(self.picks[items] - 1, 0)
-        self.counts[:, items] = np.maximum(self.counts[:, items] - 1 / self._scales(), 0)
+        weights = voices * _decay(self.origin - clocks)
+        self.counts[:, items] = np.maximum(self.counts[:, items] - weights, 0)
 
     def show(self, items: Codes) -> None:
         self.reserve(int(items.max(initial=-1)) + 1)
@@ -88,23 +118,17 @@ class Trending:
             self.impressions = grown(self.impressions, items)
             self.counts = np.ascontiguousarray(grown(self.counts.T, items).T)
 
-    def _scales(self) -> Doubles:
-        return np.array([[self.scale(level)] for level in range(len(HALF_LIVES))])
+
+def _decay(picks: float | Doubles) -> Doubles:
+    """A row for each level."""
+    return 0.5 ** (picks / _HALF_LIVES[:, None])
 
 
 @kernel
-def _count(
-    items: Codes,
-    voices: Floats,
-    clock: float,
-    origin: float,
-    picks: Floats,
-    counts: Floats,
-) -> None:
+def _count(items: Codes, voices: Floats, clocks: Doubles, picks: Floats, counts: Floats) -> None:
     for row, item in enumerate(items):
-        clock += voices[row]
         picks[item] += 1
         for level, half_life in enumerate(_HALF_LIVES):
-            doublings = (clock - origin) / half_life
+            doublings = clocks[row] / half_life
             if doublings > -60:
                 counts[level, item] += voices[row] * 2.0**doublings

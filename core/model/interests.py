@@ -55,9 +55,9 @@ def _summarise(
         start = 0
         for end in range(1, len(history) + 1):
             if end == len(history) or history[by_item[end]].item != history[by_item[start]].item:
-                used[
-                    _summarise_item(history, by_item[start:end], kinds, weights, seen, summaries)
-                ] = True
+                rows = by_item[start:end]
+                latest = _summarise_item(history, rows, kinds, weights, seen, summaries)
+                used[latest] = True
                 start = end
         count = ends[user]
         for slot in np.flatnonzero(used):

@@ -122,7 +122,7 @@ def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:
 def _take(trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes) -> Floats:
     out = np.empty((len(codes), trained.shape[1]), np.float32)
     for row, code in enumerate(codes):
-        place = code if 0 <= code < len(trained) else len(trained) - 1
+        place = np.uint64(code if 0 <= code < len(trained) else len(trained) - 1)
         for k in range(out.shape[1]):
             out[row, k] = trained[place, k]
     if len(fresh_codes):

@@ -58,8 +58,8 @@ def _reach(
 ) -> tuple[Codes, Floats]:
     sources = sources[len(sources) - strengths.shape[1] :]
     most = 0
-    for source in sources:
-        if 0 <= source < len(offsets) - 1:
+    for column, source in enumerate(sources):
+        if strengths[0, column] != 0 and 0 <= source < len(offsets) - 1:
             most += offsets[source + 1] - offsets[source]
     met, count = np.empty(most, np.int32), np.uint64(0)  # unsigned indices spare a check each
     for column, source in enumerate(sources):
@@ -67,10 +67,11 @@ def _reach(
         if first != 0 and 0 <= source < len(offsets) - 1:
             for j in range(np.uint64(offsets[source]), np.uint64(offsets[source + 1])):
                 item = np.uint32(items[j])
+                weight, before = weights[j], zeros[item, 0]
+                zeros[item, 0] = before + first * weight
+                zeros[item, 1] += second * weight
                 met[count] = item
-                count += np.uint64(zeros[item, 0] == 0)
-                zeros[item, 0] += first * weights[j]
-                zeros[item, 1] += second * weights[j]
+                count += np.uint64(before == 0)
     sums = np.empty((3, int(count)), np.float32)
     for row in range(count):
         item = np.uint32(met[row])

@@ -19,6 +19,7 @@ _FATIGUE = 0.5
 _TAGGED_PICKS = 0.3
 """The share of a newcomer's picks that their tags are taken to account for."""
 _TAGS_FADE_AFTER = 10  # picks
+_MAX_BOOST = 1e15
 _MIN_POOL = 100
 _EXPLORE_BY_TASTE, _EXPLORE_BY_CHANCE = 0.2, 0.1
 
@@ -41,6 +42,7 @@ class Factors(NamedTuple):
         by_code = np.ones(len(catalogue), np.float32)
         for where, by in query.boosts:
             by_code[catalogue.matching(where)] *= by
+            by_code.clip(1 / _MAX_BOOST, _MAX_BOOST, out=by_code)
         if tired:
             excess = profile.ignored.clip(_FREE_IMPRESSIONS, 50) - _FREE_IMPRESSIONS
             known = profile.items.view(np.uint32) < len(by_code)

@@ -21,6 +21,8 @@ def explain(
     measured, items = blend.measure(candidates), candidates[places]
     signals, weak = measured[:, places], np.quantile(measured, 0.25, axis=1, keepdims=True)
     lifts = _lifts(blend, ranker, signals, weak)
+    if context.model.rating is None:
+        lifts.pop("rating", None)
     history = lifts.pop("history", np.full(len(items), -np.inf))
     shares = _shares(context, blend, items, ranker.slopes(signals))
     profile = context.profile

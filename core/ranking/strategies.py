@@ -18,12 +18,15 @@ DEFAULT_RANKER = Ranker.fixed(
     ease=0.3,
     together=0.4,
     content=4.0,
+    theme=10.0,
     rating=0.5,
     trending_2500=0.2,
     trending_12500=0.3,
     repeats=1.0,
 ).reading(NAMES)
 """Serves where there was too little data to learn a ranker."""
+NOT_LEARNED = ("theme",)
+"""Histories with a plain theme are too rare to learn from, yet their users expect to see it."""
 
 
 class Step(NamedTuple):
@@ -57,7 +60,9 @@ def chain(strategy: Strategy, context: Context) -> list[Step]:
     if strategy != "personalized":
         return _CHAINS[strategy]
     model, _, profile = context
-    described = profile.recent.size and not model.content.is_empty
+    described = not profile.has_taste and len(
+        model.content.terms_of(profile.items[profile.affinity != 0]).entries
+    )
     is_personal = profile.has_taste or len(profile.tags) or described
     return [Step(strategy if is_personal else "popular", SIGNALS, _ready(model.ranker)), *_POPULAR]
 

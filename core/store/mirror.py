@@ -114,9 +114,7 @@ class Mirror:
         saved = dict(np.load(io.BytesIO(snapshot)))
         self._epoch, self.position = epoch, tuple(saved.pop("position").tolist())
         first_picks = _decode_first_picks(saved.pop("first_picks").tobytes())
-        trending = Trending(
-            clock=saved.pop("clock").item(), origin=saved.pop("origin").item(), **saved
-        )
+        trending = Trending(**{name: x if x.ndim else x.item() for name, x in saved.items()})
         with self.live.lock:
             self.live.trending, self.live.first_picks = trending, first_picks
 

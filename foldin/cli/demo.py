@@ -78,7 +78,7 @@ Her very next list has learned that:
   curl '{url}/v1/users/ada/recommendations?{shown}'
 
 Films like one of hers:
-  curl '{url}/v1/items/{cartoons[0]}/similar?{shown}'
+  curl '{url}/v1/items/{cartoons[-1]}/similar?{shown}'
 
 Every route is at {url}/docs. Ctrl-C stops the demo and deletes its data.
 """

@@ -35,7 +35,7 @@ def tune(
         typer.echo(f"None of {trials} trials beat your settings ({_figures(start)}). Keep them:")
         typer.echo("foldin train")
     else:
-        typer.echo(f"The best of {trials} trials gets {_figures(best)} on a fresh split.")
+        typer.echo(f"The best of {trials} trials gets {_figures(best)} on other users.")
         typer.echo(f"Your settings get {_figures(start)}.")
         typer.echo(f"foldin train {_flags(best)}")
 

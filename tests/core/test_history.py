@@ -86,3 +86,10 @@ def test_a_full_history_takes_a_changed_rating_but_no_more_records():
     assert len(History(records).merged(History.of([Record(0, None, 5, 1)]))) == MAX_RECORDS
     with pytest.raises(InvalidInput, match="100,000"):
         History(records).merged(History.of([Record(0, "click", None, 1)]))
+
+
+def test_a_return_at_the_time_of_its_purchase_is_another_event():
+    bought, returned = (History.of([Record(1, "purchase", value, 5)]) for value in (2, -2))
+    both = bought.merged(returned)
+    assert [record.value for record in both] == [2, -2]
+    assert both.merged(returned) is both

@@ -52,3 +52,8 @@ def test_a_prefix_cannot_hold_a_hash_tag():
 def test_secrets_are_never_printed():
     settings = Settings.load(store="redis://:hunter2@127.0.0.1", api_key="hunter2" * 5)
     assert "hunter2" not in f"{settings} {settings!r}"
+
+
+def test_a_key_read_from_a_file_loses_its_newline(monkeypatch):
+    monkeypatch.setenv("FOLDIN_API_KEY", "abc\n")
+    assert Settings.load().api_keys == [b"abc"]

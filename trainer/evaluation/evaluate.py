@@ -126,11 +126,8 @@ def _outcomes(replay: Replay, k: int) -> Iterator[Outcome]:
 
     def outcome(case: Case) -> Outcome:
         profile, length = replay.profile(case), len(case.user.history)
-        wanted, lists, errors = (
-            np.setdiff1d(replay.liked(case), profile.items[profile.seen]),
-            {},
-            {},
-        )
+        wanted = np.setdiff1d(replay.liked(case), profile.items[profile.seen])
+        lists, errors = dict[str, Codes](), dict[str, Array]()
         if len(wanted):
             lists["foldin"] = rank(
                 replay.model, replay.live, Query("personalized", k, profile)

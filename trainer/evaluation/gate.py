@@ -1,7 +1,5 @@
 """The quality gate: keeps a clearly worse model from serving, and gives any doubt to the new."""
 
-import math
-
 from core.records import DAY, now
 from core.store.registry import Version
 from trainer.evaluation.metrics import Metrics
@@ -26,9 +24,7 @@ def objection(metrics: Metrics, records: int, serving: Version | None) -> str | 
             if own is None or theirs is None:
                 continue
             gap = theirs - own if name == "ndcg" else own - theirs
-            error = metrics[f"{name}_error"]
-            noise = _STANDARD_ERRORS * math.hypot(error, figures.get(f"{name}_error") or error)
-            if gap > max(tolerance * theirs, noise):
+            if gap > max(tolerance * theirs, _STANDARD_ERRORS * metrics[f"{name}_error"]):
                 return f"its {name.upper()} is {own:.4f}, against {theirs:.4f} for {rival}"
     return None
 

@@ -92,6 +92,7 @@ class Replay:
         if not (head and self._baseline and len(future)):
             return None
         guess = guess_ratings(head, case.user, self.types, items, future["time"].copy())
+        ratings = ratings.clip(head.scale.low, head.scale.high)  # or one wild one is the RMSE
         baseline = self._baseline.predict(known, items)
         return Rated(ratings, guess, head.ratings(guess) - ratings, baseline - ratings)
 

@@ -44,7 +44,7 @@ class Tuning(NamedTuple):
     trials: int
     start: Trial
     best: Trial
-    """Both measured on a split that the search did not see. The start, if nothing beat it."""
+    """Both measured on users whom the search did not measure. The start, if nothing beat it."""
 
 
 def tune(
@@ -75,7 +75,7 @@ def tune(
         report(trials[-1])
         took = time.monotonic() - began
 
-    # The best of many trials flatters itself, so it has to win again on another split.
+    # The best of many trials flatters itself, so it has to win again with other users measured.
     found = attempt(max(trials, key=lambda trial: trial.merit).choice, settings.seed + 1)
     return Tuning(len(trials), start, max(start, found, key=lambda trial: trial.merit))
 

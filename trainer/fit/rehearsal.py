@@ -17,14 +17,14 @@ from trainer.dataset import Dataset
 from trainer.evaluation.metrics import Metrics, mean_by_user, root_mean_square
 from trainer.evaluation.replay import Rated, Replay
 from trainer.fit.heads import fit_heads
-from trainer.fit.ranker.examples import Group, example_of
+from trainer.fit.ranker.examples import Example, Group, example_of
 from trainer.fit.ranker.lessons import has_repeats, hold_out, lessons_of, sample_of
 from trainer.fit.ranker.network import fit_ranker
 from trainer.fit.rating.calibration import fit_calibration
 from trainer.fit.sweep import with_one_blas_thread
 
 _MEASURED_EVERY = 4
-"""Every so manyth user is measured, by a ranker that has learned from the others alone."""
+"""One user in this many is measured, by a ranker that has learned from the others alone."""
 
 
 class Rehearsal(NamedTuple):
@@ -42,13 +42,12 @@ def rehearse(dataset: Dataset, settings: TrainingSettings, content: ContentHead)
     replay = Replay(fit_heads(holdout.past, settings, content).model, holdout)
 
     groups, rated = list[Group](), list[Rated]()
-    for weight, cases, size in lessons_of(replay, with_repeats=with_repeats):
-        groups.append(Group(weight, []))
+    for weight, cases, size, is_typical in lessons_of(replay, with_repeats=with_repeats):
+        groups.append(Group(weight, [], is_typical))
         for case in tqdm(cases, "Rehearsing", size, leave=False, unit="list", disable=None):
             if example := example_of(replay, case, with_repeats=with_repeats):
                 groups[-1].examples.append(example)
-            # The first lesson goes over the same ratings several times.
-            if len(groups) > 1 and (ratings := replay.rated(case)):
+            if is_typical and (ratings := replay.rated(case)):
                 rated.append(ratings)
 
     head = replay.model.rating
@@ -69,20 +68,25 @@ def _rating_metrics(rated: list[Rated]) -> Metrics:
 
 
 def _list_metrics(groups: list[Group], seed: int) -> Metrics:
+    def is_measured(example: Example) -> bool:
+        return (example.user + seed) % _MEASURED_EVERY == 0
+
     measured = [
         example
-        for group in groups[1:]
+        for group in groups
+        if group.is_typical
         for example in group.examples
-        if example.user % _MEASURED_EVERY == 0 and example.unseen_picks
+        if is_measured(example) and example.unseen_picks
     ]
     if not measured:
         return {}
     taught = [
-        Group(weight, [example for example in examples if example.user % _MEASURED_EVERY])
-        for weight, examples in groups
+        Group(weight, [example for example in examples if not is_measured(example)])
+        for weight, examples, _ in groups
     ]
     ranker = fit_ranker(taught, seed, effort=0.4) or DEFAULT_RANKER
     users = [example.user for example in measured]
-    own, error = mean_by_user(users, [example.ndcg_under(ranker) for example in measured])
-    baseline, _ = mean_by_user(users, [example.popular_ndcg for example in measured])
+    scores = np.array([(each.ndcg_under(ranker), each.popular_ndcg) for each in measured]).T
+    (own, _), (baseline, _) = (mean_by_user(users, list(each)) for each in scores)
+    _, error = mean_by_user(users, list(scores[0] - scores[1]))  # of the lead, user by user
     return {"ndcg": own, "ndcg_error": error, "baseline_ndcg": baseline}

@@ -35,7 +35,7 @@ def _ease(context: Context) -> Scorer:
     model, _, profile = context
     if not profile.recent.size:
         return SILENT
-    strengths = _paired(profile.affinity[-_MAX_SOURCES:], profile.recent[0])
+    strengths = _paired(profile.affinity, profile.recent[0])
     return Reach(model.ease, profile.items, strengths)
 
 
@@ -49,10 +49,15 @@ def _together(context: Context) -> Scorer:
 @kernel
 def _paired(first: Floats, second: Floats) -> Floats:
     """Two rows, lined up at their ends, and scaled so that long histories sum like short ones."""
-    out = np.zeros((2, max(len(first), len(second))), np.float32)
+    start, sources = len(first), 0
+    while start and sources < _MAX_SOURCES:  # items that were only shown do not count
+        start -= 1
+        sources += first[start] != 0
+    first = first[start:]
+    out = np.zeros((2, len(first)), np.float32)
     for row, strengths in enumerate((first, second)):
         scale = _SCALE / np.sqrt(np.dot(strengths, strengths) + 1)
-        for back in range(1, len(strengths) + 1):
+        for back in range(1, min(len(strengths), len(first)) + 1):
             out[row, -back] = scale * strengths[-back]
     return out
 

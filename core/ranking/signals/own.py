@@ -44,10 +44,13 @@ def _most_picked(own: Codes, affinity: Floats, picks: Array, eligible: Mask, cou
 @kernel
 def _repeats(own: Codes, affinity: Floats, picks: Array, items: Codes, out: Floats) -> None:
     """`items` are sorted."""
-    for row, item in enumerate(own):
-        column = np.searchsorted(items, item)
-        if affinity[row] > 0 and column < len(items) and items[column] == item:
-            out[0, column], out[1, column] = picks[row], 30 / (len(own) - row)
+    later = 0
+    for row in range(len(own) - 1, -1, -1):
+        if affinity[row] > 0:
+            later += 1
+            column = np.searchsorted(items, own[row])
+            if column < len(items) and items[column] == own[row]:
+                out[0, column], out[1, column] = picks[row], 30 / later
 
 
 class User(Scorer):

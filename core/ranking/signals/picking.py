@@ -5,7 +5,6 @@ import numpy as np
 from core.arrays import Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import first_eligible
-from core.model.picking_solve import dot
 from core.model.profile import unit
 from core.ranking.signals.base import SILENT, Context, Scorer, Signal
 
@@ -52,9 +51,13 @@ class Picking(Scorer):
 
 @kernel
 def _score(factors: Floats, directions: Floats, out: Floats) -> None:
-    for column, item in enumerate(factors):
-        out[0, column] = dot(item, directions[0])
-        out[1, column] = dot(item, directions[1]) / np.sqrt(dot(item, item) + np.float32(1e-30))
+    for item in range(len(factors)):
+        whole = recent = square = np.float32(0)
+        for k in range(factors.shape[1]):
+            whole += factors[item, k] * directions[0, k]
+            recent += factors[item, k] * directions[1, k]
+            square += factors[item, k] * factors[item, k]
+        out[0, item], out[1, item] = whole, recent / np.sqrt(square + np.float32(1e-30))
 
 
 class Taste(Picking):

@@ -159,3 +159,25 @@ def test_a_crowd_moves_the_cold_start_list_and_one_user_does_not(films):
         films.write([(obscure, 5)])
     assert films.top(strategy="trending")[0] == obscure
     assert obscure in films.top()
+
+
+def test_impressions_of_other_items_leave_a_list_as_it_was(films):
+    top = films.top(HORROR_FAN)
+    others = [film for film in films.live.catalogue.codes if film not in top]
+    shown = [(film, "impression", 1) for film in others if (film, 5) not in HORROR_FAN]
+    assert len(shown) > 250
+    before, after = (films.page(history) for history in (HORROR_FAN, HORROR_FAN + shown))
+    np.testing.assert_allclose(after.scores, before.scores, rtol=1e-3)
+
+
+def test_the_largest_boosts_still_give_numbers(films):
+    page = films.page(boosts=(Boost(ROMANCE, 1000),) * 20)
+    assert np.isfinite(page.scores).all()
+    assert films.top(where=ROMANCE) == films.ids(page.items)
+
+
+def test_a_theme_that_only_attributes_show_leads_the_list(films):
+    themed = [films_of(genre, 1)[0] for genre in GENRES]
+    for film in themed:
+        films.put(film, genres=["Western"])
+    assert sorted(films.top([(film, 5) for film in themed[:5]], k=3)) == sorted(themed[5:])

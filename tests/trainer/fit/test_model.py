@@ -164,3 +164,10 @@ def test_tiny_and_odd_data_trains_and_serves(histories, attributes):
     assert len(page.items) == len(items)
     assert np.isfinite(page.scores).all()
     assert world.model.ranker is None
+
+
+def test_one_wild_rating_does_not_spoil_the_metrics_that_the_gate_reads(film_records):
+    histories = dict(list(film_records[0].items())[:100]) | {
+        "wild": [("film-1", -9e8, 1_700_000_001)]
+    }
+    assert fit_model(dataset_of(histories), DEFAULTS).metrics["rmse"] < 1

@@ -38,6 +38,7 @@ class Example(NamedTuple):
 class Group(NamedTuple):
     weight: float
     examples: list[Example]
+    is_typical: bool = True
 
 
 def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | None:

@@ -28,6 +28,8 @@ class Lesson(NamedTuple):
     weight: float
     cases: Iterable[Case]
     size: int
+    is_typical: bool = True
+    """False where it meets the same records again and again, which would skew the metrics."""
 
 
 def has_repeats(dataset: Dataset) -> bool:
@@ -84,7 +86,7 @@ def lessons_of(replay: Replay, *, with_repeats: bool) -> list[Lesson]:
     arrivals &= holdout.dataset.histories.lengths > 0
     need = _ENOUGH_NEWCOMERS / (_ENOUGH_NEWCOMERS + int(arrivals.sum()))
     return [
-        Lesson(_NEWCOMER_WEIGHT * need, first_steps, len(first_steps)),
+        Lesson(_NEWCOMER_WEIGHT * need, first_steps, len(first_steps), is_typical=False),
         Lesson(_NEWEST_WEIGHT if with_repeats else 1.0, latest, len(latest)),
         Lesson(_NEWEST_WEIGHT, replay.newest(), len(holdout.newest)),
     ]

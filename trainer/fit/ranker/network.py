@@ -6,7 +6,8 @@ import numpy as np
 
 from core.arrays import Doubles, Floats
 from core.model.ranker import UNBOUNDED, Ranker
-from core.ranking.strategies import DEFAULT_RANKER
+from core.ranking.signals import SIGNALS
+from core.ranking.strategies import DEFAULT_RANKER, NOT_LEARNED
 from trainer.fit.ranker.examples import Example, Group, K
 from trainer.fit.sweep import with_one_blas_thread
 
@@ -15,6 +16,8 @@ _HIDDEN = 16
 _BATCH, _MAX_STEPS, _MAX_PASSES = 32, 1_000, 20
 _RATE = 0.01
 _DECAY = 0.005
+_RISING = np.array([each.reason in ("history", "rating") for each in SIGNALS for _ in each.names])
+_SIGNS = np.resize(np.array([1, -1], np.float32), _HIDDEN)
 
 
 @with_one_blas_thread
@@ -22,7 +25,7 @@ def fit_ranker(groups: list[Group], seed: int, effort: float = 1.0) -> Ranker | 
     """None if the examples are too few to learn from."""
     weighed = [
         (example, weight)
-        for share, group in groups
+        for share, group, _ in groups
         for example, weight in zip(group, share * _weights(group), strict=True)
         if example.picked.any()
     ]
@@ -33,7 +36,7 @@ def fit_ranker(groups: list[Group], seed: int, effort: float = 1.0) -> Ranker | 
     sample = np.arcsinh(np.vstack([example.signals[::3] for example in examples]))
     mean, spread = sample.mean(axis=0, dtype=float).astype(np.float32), sample.std(axis=0)
     bounds = np.column_stack([sample.min(axis=0), sample.max(axis=0)])
-    varies = bounds[:, 0] < bounds[:, 1]
+    varies = (bounds[:, 0] < bounds[:, 1]) & ~np.isin(DEFAULT_RANKER.names, NOT_LEARNED)
     scale = varies / np.maximum(spread, np.float32(0.05))
 
     random = np.random.default_rng(seed)
@@ -73,6 +76,7 @@ class _Network:
         self.linear = np.zeros(size, np.float32)
         self.hidden = random.standard_normal((size, _HIDDEN), np.float32) * size**-0.5
         self.bias, self.output = np.zeros((2, _HIDDEN), np.float32)
+        self._keep_rising()
         self._weights = self.linear, self.hidden, self.bias, self.output
         self._moments = [np.zeros((2, *each.shape), np.float32) for each in self._weights]
 
@@ -83,6 +87,14 @@ class _Network:
             first += 0.1 * (gradient - first)
             second += 0.01 * (gradient**2 - second)
             weights -= rate * first / (1 - 0.9**step) / (np.sqrt(second / (1 - 0.99**step)) + 1e-8)
+        self._keep_rising()
+
+    def _keep_rising(self) -> None:
+        """A better match with the user never lowers the logit. Half the units bend it upwards and
+        half downwards, and each agrees in sign with its weights for those signals."""
+        self.linear[_RISING] = np.maximum(self.linear[_RISING], 0)
+        self.hidden[_RISING] = _SIGNS * np.maximum(_SIGNS * self.hidden[_RISING], 0)
+        self.output[:] = _SIGNS * np.maximum(_SIGNS * self.output, 0)
 
     def _gradients(self, signals: Floats, batch: list[Example]) -> list[Floats]:
         lengths = np.array([len(example.picked) for example in batch])

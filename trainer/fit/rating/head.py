@@ -59,10 +59,11 @@ def fit_rating_head(
     counts = flipped.lengths
     rare = (counts > 0) & (counts <= np.quantile(counts[counts > 0], 0.1))
     unknown = np.asarray(item_side.prior.means()[rare].mean(axis=0), np.float32)
+    unknown_variances = np.reciprocal(item_side.prior.precision)
     head = RatingHead(
         scale=scale,
         item_means=ItemVectors.of(item_side.means, unknown),
-        item_variances=ItemVectors.of(item_side.variances, 1 / item_side.prior.precision),
+        item_variances=ItemVectors.of(item_side.variances, unknown_variances),
         item_embedding=ItemVectors.of(item_embedding),
         user_prior=frozen(user_side.prior.weights),
         user_precision=frozen(user_side.prior.precision),
