@@ -239,6 +239,17 @@ def test_versions_are_compared_rolled_back_and_tried(page, visit, service):
     expect(page.get_by_text("until a newer version is trained")).to_be_visible()
 
 
+def test_the_page_follows_the_systems_light_or_dark(page, visit):
+    def lightness(style):
+        colour = page.evaluate(f"getComputedStyle(document.body).{style}")
+        return sum(map(int, re.findall(r"\d+", colour)[:3]))
+
+    visit()
+    assert lightness("color") < lightness("backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    assert lightness("color") > lightness("backgroundColor")
+
+
 def test_every_page_fits_a_phone(page, visit):
     page.set_viewport_size({"width": 360, "height": 740})
     for name, query, last in [

@@ -1,0 +1,52 @@
+"""A filter that matches 12 items in a million, in one process, under a model of random vectors.
+
+Each list has a filter that has not been met before, and is for a new user with 20 picks.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.table import print_table
+from core.event_types import EventTypes
+from core.live.catalogue import Item
+from core.live.filter import parse_filter
+from core.live.live import Live
+from core.model.item_vectors import ItemVectors
+from core.model.model import NO_MODEL
+from core.model.picking import PickingHead
+from core.model.profile import seed_profile
+from core.ranking.pipeline import rank
+from core.ranking.query import Query
+
+MATCHES = 12
+_FACTORS, _PICKS, _LISTS = 64, 20, 100
+
+
+def lists_among(items: int) -> list[tuple[int, float]]:
+    """The length of each list, and its seconds."""
+    live, random, brands = Live(), np.random.default_rng(0), items // MATCHES
+    described = (Item(str(n), 0, {"brand": f"b{n % brands}"}) for n in range(brands * MATCHES))
+    live.catalogue.update(list(enumerate(described)), version=1)
+    vectors = ItemVectors.of(random.standard_normal((items, _FACTORS), np.float32) / items**0.5)
+    picking = PickingHead(vectors.with_leaders(), np.eye(_FACTORS, dtype=np.float32), 6.0)
+    model = replace(NO_MODEL, picking=picking)
+
+    lists = []
+    for brand in range(_LISTS):
+        picks = random.integers(_LISTS, brands, _PICKS, np.int32)  # of other brands
+        start = time.perf_counter()
+        where, profile = (
+            parse_filter({"brand": f"b{brand}"}),
+            seed_profile(model, picks, EventTypes()),
+        )
+        page = rank(model, live, Query("personalized", 100, profile, where=where))
+        lists.append((len(page.items), time.perf_counter() - start))
+    return lists
+
+
+def measure() -> None:
+    lengths, seconds = np.array(lists_among(1_000_000)).T
+    row = [f"{lengths.min():.0f}", f"{1000 * np.median(seconds):.1f}"]
+    print_table("12 items in a million", ["fewest returned", "median, ms"], [row])
