@@ -18,6 +18,8 @@ def objection(metrics: Metrics, records: int, serving: Version | None) -> str | 
     }
     if serving and _is_comparable(serving, records):
         rivals[f"{serving.name}, which is serving"] = serving.info["metrics"]
+    elif serving:  # good lists from today's data are worth more than a stale model's ratings
+        del rivals["the bias-only baseline"]
     for rival, figures in rivals.items():
         for name, tolerance in _TOLERANCE.items():
             own, theirs = metrics.get(name), figures.get(name)

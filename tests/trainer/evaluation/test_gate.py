@@ -40,4 +40,5 @@ def test_a_small_or_uncertain_loss_passes(metrics):
 
 @pytest.mark.parametrize("stale", [serving(age=2 * DAY), serving(records=800)])
 def test_an_old_model_or_one_from_other_data_cannot_hold_its_place(stale):
-    assert objection(GOOD | {"ndcg": 0.12}, 1000, stale) is None
+    assert objection(GOOD | {"ndcg": 0.12, "rmse": 1.0}, 1000, stale) is None
+    assert "popularity" in objection(GOOD | {"ndcg": 0.05}, 1000, stale)
