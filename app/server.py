@@ -48,7 +48,7 @@ def serve(settings: Settings) -> None:
             log_config=logs.configuration(),
             timeout_keep_alive=75,  # longer than a load balancer's, so that it closes first
             timeout_graceful_shutdown=20,
-            timeout_worker_healthcheck=60,
+            timeout_worker_healthcheck=15,  # also waited out if a worker dies during a check
         )
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
