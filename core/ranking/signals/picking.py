@@ -6,6 +6,7 @@ from core.arrays import Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import first_eligible
 from core.model.profile import unit
+from core.ranking.eligibility import mask_of
 from core.ranking.signals.base import SILENT, Context, Scorer, Signal
 
 _SHORTLIST = 64
@@ -40,9 +41,7 @@ class Picking(Scorer):
         """The best items that the user has not seen, in order. The profile keeps it."""
         profile, edition = self._profile, self._model.edition
         if edition not in profile.shortlists:
-            unseen = np.ones(self._table.extent, np.bool_)
-            seen = profile.items[profile.seen]
-            unseen[seen[seen.view(np.uint32) < len(unseen)]] = False
+            unseen = ~mask_of(profile.items[profile.seen], self._table.extent)
             profile.shortlists.clear()
             query = profile.directions.sum(axis=0)
             profile.shortlists[edition] = self._table.search(query, unseen, _SHORTLIST)
