@@ -1,5 +1,6 @@
 """One user's ratings and events, and the only place that decides which of them count."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -9,6 +10,8 @@ import numpy as np
 from core.arrays import Array, Longs, Mask
 from core.errors import InvalidInput
 from core.event_types import RATING, kind_of
+from core.kernel import kernel
+from core.repeats import first_alike
 
 RECORD = np.dtype([("item", "<i4"), ("kind", "<u4"), ("value", "<f8"), ("time", "<i8")])
 """`value` is the rating, or the event's value: NaN where it has none."""
@@ -59,7 +62,8 @@ class History:
         names = {kind_of(name): name for name in self.types}
         rows = zip(self.records.tolist(), self._ids(), strict=True)
         for (item, kind, value, time), event_id in rows:
-            yield Record(item, names.get(kind), None if np.isnan(value) else value, time, event_id)
+            given = None if math.isnan(value) else value
+            yield Record(item, names.get(kind), given, time, event_id)
 
     def keeping(self, keep: Mask) -> "History":
         return self if keep.all() else self._take(np.flatnonzero(keep))
@@ -76,17 +80,19 @@ class History:
             self.types | new.types,
             self._ids() + new._ids() if self.event_ids or new.event_ids else None,
         )
-        is_rating = both.records["kind"] == RATING
-        kept = _newest_ratings(both.records, np.flatnonzero(is_rating), len(self))
-        if not is_rating.all():
-            events = _distinct_events(both, np.flatnonzero(~is_rating), len(self), add_up)
-            kept = np.concatenate([kept, events])
-        kept.sort()
+        kept = _rows_that_count(both.records, both._id_numbers(), len(self), add_up)
         if not len(kept) or kept[-1] < len(self):
             return self
         if len(kept) > MAX_RECORDS:
             raise InvalidInput(f"one user cannot have more than {MAX_RECORDS:,} records")
-        return both._take(kept[np.argsort(both.records["time"][kept], kind="stable")])
+        return both._take(kept[both.records["time"][kept].argsort(kind="stable")])
+
+    def _id_numbers(self) -> Longs:
+        """The same number for the same `event_id`, and 0 for none."""
+        if not self.event_ids:
+            return np.zeros(len(self), np.int64)
+        numbers: dict[str | None, int] = {None: 0, "": 0}
+        return np.array([numbers.setdefault(each, len(numbers)) for each in self.event_ids])
 
     def _ids(self) -> list[str | None]:
         return self.event_ids or [None] * len(self)
@@ -99,41 +105,44 @@ class History:
 NO_HISTORY = History.of([])
 
 
-def _newest_ratings(records: Array, rows: Longs, stored: int) -> Longs:
-    """Each item's newest rating. One that only repeats a stored rating leaves it in its place."""
-    if not len(rows):
-        return rows
-    item, time, value = records["item"], records["time"], records["value"]
-    rows = rows[np.lexsort((time[rows], item[rows]))]
-    newest = rows[np.append(item[rows[1:]] != item[rows[:-1]], True)]
-    if stored:
-        old = rows[rows < stored]
-        rival = np.searchsorted(item[newest], item[old])
-        same = (time[old] == time[newest[rival]]) & (value[old] == value[newest[rival]])
-        newest[rival[same]] = old[same]
-    return np.asarray(newest)
+@kernel
+def _rows_that_count(records: Array, id_numbers: Longs, stored: int, add_up: bool) -> Longs:
+    """In order. The first `stored` records are the history, and the others are new."""
+    firsts = first_alike(*_identities(records, id_numbers))
+    counts = np.zeros(len(records), np.bool_)
+    newest = firsts.copy()
+    unmatched = np.zeros(len(records), np.int64)
+    for row, first in enumerate(firsts):
+        record = records[row]
+        if record.kind == RATING:
+            if record.time >= records[newest[first]].time:
+                # One that only repeats the stored rating leaves that in its place.
+                same = record.time == records[first].time and record.value == records[first].value
+                counts[newest[first]] = False
+                newest[first] = first if same and first < stored else row
+                counts[newest[first]] = True
+        elif row < stored:
+            counts[row] = True
+            unmatched[first] += 1
+        elif add_up and not id_numbers[row]:
+            # Of equal new events, as many as are stored already are repeats of those.
+            counts[row] = unmatched[first] <= 0
+            unmatched[first] -= 1
+        else:
+            counts[row] = row == first
+    return np.flatnonzero(counts)
 
 
-def _distinct_events(history: History, rows: Longs, stored: int, add_up: bool) -> Longs:
-    """The stored events, and those of the new ones that are not stored yet."""
-    with_id: dict[str, int] = {}
-    if history.event_ids:
-        for row in rows.tolist():
-            if event_id := history.event_ids[row]:
-                with_id.setdefault(event_id, row)
-        rows = rows[[not history.event_ids[row] for row in rows.tolist()]]
-
-    # Sorted into runs of equal events, each with its stored ones first.
-    item, kind, time = (history.records[field][rows] for field in ("item", "kind", "time"))
-    kind = kind + (history.records["value"][rows] < 0) * 2**32  # a return is another event
-    order = np.lexsort((kind, item, time))
-    rows, item, kind, time = rows[order], item[order], kind[order], time[order]
-    starts = np.ones(len(rows), np.bool_)
-    starts[1:] = (item[1:] != item[:-1]) | (kind[1:] != kind[:-1]) | (time[1:] != time[:-1])
-    keep = starts
-    if add_up:
-        run = np.cumsum(starts) - 1
-        place = np.arange(len(rows)) - np.flatnonzero(starts)[run]
-        # Of a run's new events, as many as are stored already are repeats of those.
-        keep = place >= 2 * np.bincount(run, rows < stored)[run]
-    return np.append(rows[keep | (rows < stored)], np.fromiter(with_id.values(), np.int64))
+@kernel
+def _identities(records: Array, id_numbers: Longs) -> tuple[Longs, Longs]:
+    """Two numbers for each record, which it shares with those that it replaces or repeats."""
+    what, when = np.empty(len(records), np.int64), np.empty(len(records), np.int64)
+    for row, record in enumerate(records):
+        if record.kind == RATING:
+            what[row], when[row] = record.item << 33, 0
+        elif id_numbers[row]:
+            what[row], when[row] = 1, id_numbers[row]
+        else:  # a return is another event than its purchase
+            what[row] = record.item << 33 | np.int64(record.kind) << 1 | (record.value < 0)
+            when[row] = record.time
+    return what, when

@@ -3,13 +3,14 @@
 import msgspec
 import numpy as np
 
-from core.arrays import Array, Codes, Floats, Longs
+from core.arrays import Array, Floats
 from core.event_types import EventTypes
-from core.history import History
-from core.live.trending import voice
+from core.history import RECORD, History
+from core.kernel import kernel
 from core.model.interests import interests_of
 from core.model.rows import Rows
 from core.records import stamp
+from core.repeats import first_alike
 
 FIRST_PICKS = 20
 """An item's first picks place it among the others until the next training."""
@@ -34,52 +35,60 @@ class Change(msgspec.Struct, array_like=True, gc=False):
     companions: list[tuple[int, float]]
     """The user's latest (item, rating) picks, where an item is still among its first picks."""
 
-    def items(self) -> Codes:
-        return np.array([pick.item for pick in self.picked], np.int32)
-
-    def times(self) -> Longs:
-        return np.array([pick.time for pick in self.picked], np.int64)
-
-    def voices(self) -> Floats:
-        return voice(self.earlier_picks + np.arange(len(self.picked)))
-
 
 def describe_change(
     before: History, after: History, types: EventTypes, popularity: Floats
 ) -> Change | None:
-    old, new = _picks(before, types), _picks(after, types)
-    # A pick whose time moves, as at a second rating, is taken back and made again.
-    had, has = (
-        list(zip(x["item"].tolist(), x["first_time"].tolist(), strict=True)) for x in (old, new)
-    )
-    kept, shown = set(had).intersection(has), _new_impressions(before, after, types)
-    unpicked = [pick for pick in had if pick not in kept]
-    picked = [
-        Pick(pick[0], float(new["rating"][row]), pick[1])
-        for row, pick in enumerate(has)
-        if pick not in kept
-    ]
+    if before is after:
+        return None
+    records = np.frombuffer(before.records.tobytes() + after.records.tobytes(), RECORD)
+    interests = interests_of(Rows(np.array([0, len(before), len(records)]), records), types)
+    unpicked, picked, kept = _compare_picks(interests.entries, interests.offsets[1])
+    shown = []
+    if after.types:
+        shown = _first_impressions(records, len(before), types.kinds[types.weights == 0])
     if not (picked or unpicked or shown):
         return None
-    rare = any(
-        pick.item >= len(popularity) or popularity[pick.item] < FIRST_PICKS for pick in picked
-    )
-    companions = new[["item", "rating"]][-_COMPANIONS:].tolist() if rare else []
-    return Change(stamp(), picked, len(kept), unpicked, shown, companions)
+    companions = []
+    if any(item >= len(popularity) or popularity[item] < FIRST_PICKS for item, _, _ in picked):
+        latest = interests[1].take(interests[1]["picks"].nonzero()[0][-_COMPANIONS:])
+        companions = list(zip(latest["item"].tolist(), latest["rating"].tolist(), strict=True))
+    return Change(stamp(), [Pick(*pick) for pick in picked], kept, unpicked, shown, companions)
 
 
 def is_impression(records: Array, types: EventTypes) -> Array:
     return np.isin(records["kind"], types.kinds[types.weights == 0])
 
 
-def _picks(history: History, types: EventTypes) -> Array:
-    interests = interests_of(Rows.single(history.records), types).entries
-    return interests[interests["picks"] > 0]
+@kernel
+def _compare_picks(
+    interests: Array, old: int
+) -> tuple[list[tuple[int, int]], list[tuple[int, float, int]], int]:
+    """The picks that only the first `old` interests have, those that only the others have, and
+    how many both have. One whose time moves, as at a second rating, is taken back and made again.
+    """
+    rows = np.flatnonzero(interests["picks"])
+    items, times = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    for place, row in enumerate(rows):
+        items[place], times[place] = interests[row].item, interests[row].first_time
+    is_kept = np.zeros(len(rows), np.bool_)
+    for place, first in enumerate(first_alike(items, times)):
+        is_kept[place] = is_kept[first] = first < place
+    unpicked, picked = [], []
+    for place, row in enumerate(rows):
+        if not is_kept[place] and row < old:
+            unpicked.append((items[place], times[place]))
+        elif not is_kept[place]:
+            picked.append((items[place], interests[row].rating, times[place]))
+    return unpicked, picked, is_kept.sum() // 2
 
 
-def _new_impressions(before: History, after: History, types: EventTypes) -> list[int]:
-    """Items shown to this user for the first time: exposure counts users, as popularity does."""
-    if not after.types:
-        return []
-    old, new = (h.records["item"][is_impression(h.records, types)] for h in (before, after))
-    return sorted(set(new.tolist()) - set(old.tolist()))
+@kernel
+def _first_impressions(records: Array, old: int, kinds: Array) -> list[int]:
+    """Items not shown in the first `old` records: exposure counts users, as popularity does."""
+    items = np.full(len(records), -1)
+    for row, record in enumerate(records):
+        if record.kind in kinds:
+            items[row] = record.item
+    firsts = first_alike(items, np.zeros_like(items))
+    return [items[row] for row in range(old, len(items)) if firsts[row] == row and items[row] >= 0]

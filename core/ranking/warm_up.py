@@ -25,7 +25,8 @@ def warm_up(model: Model, types: EventTypes) -> None:
     """On a made-up catalogue whose items are all new to the model, and one user."""
     live = Live()
     live.catalogue.update([(n, Item(str(n), n, {"tag": "a"})) for n in range(_ITEMS)], version=1)
-    user = User(History.of([Record(0, None, 1.0, 1), Record(1, DEFAULT_TYPE, None, 2)]))
+    records = [Record(0, None, 1.0, 1), Record(1, DEFAULT_TYPE, None, 2)]
+    user = User(NO_HISTORY.merged(History.of(records)))
     if change := describe_change(NO_HISTORY, user.history, types, live.trending.picks):
         live.apply(change)
     blank = replace(model, popularity=model.popularity[:0], content=ContentHead())

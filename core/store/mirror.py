@@ -18,6 +18,8 @@ from core.store.base import FeedPosition, Store
 _EPOCH = "live"
 """Names the current snapshot. A recount starts a new epoch; checkpoints overwrite within one."""
 _CHANGES_PER_CHECKPOINT = 4_000
+_CHANGES_PER_TURN = 64
+"""Lists wait for the lock meanwhile."""
 
 _decode_item = msgspec.msgpack.Decoder(Item).decode
 _decode_change = msgspec.msgpack.Decoder(Change).decode
@@ -60,9 +62,10 @@ class Mirror:
                 self._load_snapshot()
                 page = self.store.read_feed(self.position)
             while page.changes:
-                for change in sorted(map(_decode_change, page.changes), key=lambda each: each.at):
+                changes = sorted(map(_decode_change, page.changes), key=lambda each: each.at)
+                for start in range(0, len(changes), _CHANGES_PER_TURN):
                     with self.live.lock:
-                        self.live.apply(change)
+                        self.live.apply(*changes[start : start + _CHANGES_PER_TURN])
                 self.position = page.position
                 self._unsaved += len(page.changes)
                 page = self.store.read_feed(self.position)
