@@ -4,6 +4,7 @@ Writes are durable when they return. Every method may be called from any thread,
 `StoreUnavailable` when the store fails.
 """
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
@@ -29,6 +30,19 @@ class StoredUser(NamedTuple):
     document: bytes | None
     vector: bytes | None
     """What the trainer published for this very revision. Any write to the user drops it."""
+
+
+class Partition(NamedTuple):
+    """One of `total` shares of the users, for readers that work side by side."""
+
+    number: int
+    total: int
+
+    def holds(self, user_id: str) -> bool:
+        return zlib.crc32(user_id.encode()) % self.total == self.number
+
+
+EVERYBODY = Partition(0, 1)
 
 
 class UserWrite(NamedTuple):
@@ -77,7 +91,9 @@ class Store(ABC):
         """Whether each write happened. Each is atomic, and names a different user."""
 
     @abstractmethod
-    def scan_users(self, written_since: int = 0) -> Iterator[list[StoredUser]]:
+    def scan_users(
+        self, written_since: int = 0, partition: Partition = EVERYBODY
+    ) -> Iterator[list[StoredUser]]:
         """Pages of the users last written at or after a time. Nobody comes twice."""
 
     @abstractmethod

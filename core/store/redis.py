@@ -1,5 +1,6 @@
 """The store in Redis. Users hash to shards, and all keys of a shard share a hash tag."""
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,11 +11,13 @@ from core.records import now
 from core.settings import Settings
 from core.store.base import (
     ABSENT,
+    EVERYBODY,
     FEED_LENGTH,
     FORMAT,
     FeedPage,
     FeedPosition,
     ItemPage,
+    Partition,
     Revisions,
     Store,
     StoredUser,
@@ -108,14 +111,18 @@ class RedisStore(Store):
 
         return [bool(ok) for ok in self._by_shard([each.user_id for each in writes], command)]
 
-    def scan_users(self, written_since: int = 0) -> Iterator[list[StoredUser]]:
+    def scan_users(
+        self, written_since: int = 0, partition: Partition = EVERYBODY
+    ) -> Iterator[list[StoredUser]]:
         page = ("+inf", "WITHSCORES", "LIMIT", 0, _USERS_PER_PAGE)
-        for shard in self._shards:
+        step = math.gcd(partition.total, SHARDS)  # shards and partitions go by the same hash
+        for shard in self._shards[partition.number % step :: step]:
             # A user who is written meanwhile moves to the end, and is met there again.
             met: set[bytes] = set()
             start = b"%d" % written_since
             while listed := self._link.call("ZRANGEBYSCORE", shard.activity, start, *page):
-                stored = self.read_users([each.decode() for each in listed[::2] if each not in met])
+                ids = (each.decode() for each in listed[::2] if each not in met)
+                stored = self.read_users(list(filter(partition.holds, ids)))
                 if users := [user for user in stored if user.revision != ABSENT]:
                     yield users
                 if len(listed) < 2 * _USERS_PER_PAGE:

@@ -9,10 +9,12 @@ from core.errors import StoreUnavailable
 from core.records import HOUR, now
 from core.store.base import (
     ABSENT,
+    EVERYBODY,
     FEED_LENGTH,
     FeedPage,
     FeedPosition,
     ItemPage,
+    Partition,
     Revisions,
     Store,
     StoredUser,
@@ -80,12 +82,14 @@ class SqliteStore(Store):
             )
         return written
 
-    def scan_users(self, written_since: int = 0) -> Iterator[list[StoredUser]]:
+    def scan_users(
+        self, written_since: int = 0, partition: Partition = EVERYBODY
+    ) -> Iterator[list[StoredUser]]:
         query = f"{_USERS} WHERE id > ? AND revision >= ? ORDER BY id LIMIT {_USERS_PER_PAGE}"
         last_id = ""
         while rows := self._read(query, last_id, written_since):
             last_id = rows[-1][0]
-            yield [StoredUser(*row) for row in rows]
+            yield [StoredUser(*row) for row in rows if partition.holds(row[0])]
 
     def write_vectors(self, vectors: Sequence[tuple[str, int, bytes]]) -> None:
         for start in range(0, len(vectors), _ROWS_PER_PAGE):

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from core.records import now
-from core.store.base import ABSENT, CHUNK_BYTES, StoredUser, UserWrite
+from core.store.base import ABSENT, CHUNK_BYTES, Partition, StoredUser, UserWrite
 from core.store.opening import open_store
 from core.store.redis import RedisStore
 from core.store.sqlite import SqliteStore
@@ -123,6 +123,14 @@ def test_a_scan_can_start_from_a_time(store):
     put(store, "back")
     put(store, "new")
     assert scanned(store.scan_users(since)) == ["back", "new"]
+
+
+@pytest.mark.parametrize("total", [3, 12, 64])
+def test_partitions_share_the_users_out(store, total):
+    ids = put_many(store, 1_000)
+    shares = [scanned(store.scan_users(partition=Partition(n, total))) for n in range(total)]
+    assert sorted(each for share in shares for each in share) == sorted(ids)
+    assert all(shares)
 
 
 def test_a_scan_gives_everybody_once_while_they_are_rewritten(store, monkeypatch):
