@@ -17,7 +17,7 @@ _PRIOR_RATINGS = 3
 
 @kernel
 def calibration_terms(appeal: Floats, bias: float, spread: float) -> Floats:
-    """A row of terms for each item. `appeal` is p·q + b_item, and the rest are the user's."""
+    """A row of terms for each item. `appeal` is p·q + slope b_item; the rest are the user's."""
     terms = np.empty((len(appeal), TERMS), np.float32)
     for row, a in enumerate(appeal):
         line, square = terms[row], min(a * a, 4)

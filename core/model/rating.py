@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Array, Codes, Floats, Longs, frozen
+from core.arrays import Array, Codes, Doubles, Floats, Longs, frozen
 from core.kernel import kernel
 from core.model.calibration import UNCALIBRATED, calibration_terms, spread_of
 from core.model.drift import ITEM_SCALES, USER_SCALES, ItemDrift, user_drift
@@ -16,7 +16,7 @@ from core.model.rating_solve import Observed, OtherSide, Posterior, Prior, solve
 from core.model.rows import Rows
 
 BIAS = -3
-"""A user's vector is p, then b_user, `lean` and `spread`."""
+"""A user's vector is p, `slope`, b_user, `lean` and `spread`."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,9 @@ class Scale:
         clipped = np.minimum(np.maximum(ratings, self.low), self.high)
         return np.asarray((clipped - self.mean) / self.deviation, np.float32)
 
-    def restore(self, standardised: Floats) -> Array:
-        return np.asarray(np.minimum(np.maximum(self.unclipped(standardised), self.low), self.high))
-
-    def unclipped(self, standardised: Floats) -> Array:
-        return np.asarray(self.mean + self.deviation * standardised.astype(float))
+    def restore(self, standardised: Floats, *, clipped: bool = True) -> Doubles:
+        low, high = (self.low, self.high) if clipped else (-np.inf, np.inf)
+        return _restore(standardised, self.mean, self.deviation, low, high)
 
 
 class Guess(NamedTuple):
@@ -49,7 +47,10 @@ class Guess(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RatingHead:
-    """rating = μ + σ (p·q + b_user + b_item + the user's drifts + the item's drift), calibrated."""
+    """rating = μ + σ (p·q + slope b_item + b_user + both sides' drifts), calibrated.
+
+    The slope is how closely a user follows the general opinion of items: 1 for most.
+    """
 
     scale: Scale
     item_means: ItemVectors
@@ -58,7 +59,7 @@ class RatingHead:
     item_embedding: ItemVectors
     """What touching an item says about a user, whatever they made of it."""
     user_prior: Floats
-    """Maps `prior_features` to the mean that a user's (p, b_user) starts from."""
+    """Maps `prior_features` to the mean that a user's (p, slope, b_user) starts from."""
     user_precision: Floats
     noise: float
     user_drift_variances: Floats
@@ -95,10 +96,8 @@ class RatingHead:
 
     def guess(self, user: Floats, items: Codes) -> Guess:
         """At no time in particular."""
-        bias, lean, spread = user[BIAS:].tolist()
-        appeal = self.item_means.dot(items, as_query(user))
-        leaning = self.item_embedding.dot(items, self._bias_prior[2:])
-        return Guess(appeal + bias + lean * leaning, calibration_terms(appeal, bias, spread))
+        means, embedding = self.item_means.take(items), self.item_embedding.take(items)
+        return Guess(*_guess(user, means, embedding, self._bias_prior))
 
     def guess_at(self, ratings: Array, touched: Codes, items: Codes, times: Longs) -> Guess:
         """For one user, at given times or at `NO_TIME`."""
@@ -107,11 +106,9 @@ class RatingHead:
         linear += user_drift(ratings["time"].copy(), posterior.drift, times)
         return Guess(linear + self.item_drift.at(items, times), terms)
 
-    def calibrated(self, guess: Guess) -> Floats:
-        return guess.linear + guess.terms @ self.calibration
-
-    def ratings(self, guess: Guess) -> Array:
-        return self.scale.restore(self.calibrated(guess))
+    def ratings(self, guess: Guess, *, clipped: bool = True) -> Doubles:
+        calibrated = guess.linear + guess.terms.dot(self.calibration)
+        return self.scale.restore(calibrated, clipped=clipped)
 
     @cached_property
     def _bias_prior(self) -> Floats:
@@ -119,10 +116,25 @@ class RatingHead:
 
 
 def as_query(user: Floats) -> Floats:
-    """(p, 1): its inner product with (q, b_item) is an item's appeal to the user."""
-    query = user[: BIAS + 1].copy()
-    query[-1] = 1
-    return query
+    """(p, slope): its inner product with (q, b_item) is an item's appeal to the user."""
+    return user[:BIAS]
+
+
+@kernel
+def _guess(
+    user: Floats, means: Floats, embedding: Floats, bias_prior: Floats
+) -> tuple[Floats, Floats]:
+    bias, lean, spread = user[BIAS:]
+    appeal, linear = np.empty(len(means), np.float32), np.empty(len(means), np.float32)
+    for row in range(len(means)):
+        appeal[row] = dot(means[row], user[:BIAS])
+        linear[row] = appeal[row] + bias + lean * dot(embedding[row], bias_prior[2:])
+    return linear, calibration_terms(appeal, bias, spread)
+
+
+@kernel
+def _restore(values: Floats, mean: float, deviation: float, low: float, high: float) -> Doubles:
+    return np.array([min(max(mean + deviation * value, low), high) for value in values])
 
 
 @kernel

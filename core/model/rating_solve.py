@@ -1,18 +1,21 @@
 """The row solve of the rating head: one side's posterior, with the other side's held fixed.
 
-Users and items take turns through the same code. A vector is the factors and then the bias.
+Users and items take turns through the same code. A user's vector is (p, slope, b_user), an item's
+is (q, b_item), and a rating is p·q + slope b_item + b_user.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Codes, Doubles, Floats, Longs
+from core.arrays import Codes, Doubles, Floats, Longs, frozen
 from core.kernel import kernel
 from core.model.drift import plan_smoothing, smooth
 from core.records import NO_TIME
 
 _ROUNDS = 3
+_USUAL_RATINGS = 25
+"""A user's own errors say as much of their noise as everybody's do once they have this many."""
 
 
 class Observed(NamedTuple):
@@ -27,6 +30,8 @@ class Observed(NamedTuple):
 class OtherSide(NamedTuple):
     means: Floats
     variances: Floats
+    trust: Floats = frozen(np.zeros(0, np.float32))
+    """What each row's ratings weigh. Where it is empty, they all weigh 1."""
 
 
 class Prior(NamedTuple):
@@ -51,11 +56,12 @@ class Posterior(NamedTuple):
 def solve_ratings(
     observed: Observed, other: OtherSide, prior_means: Floats, prior: Prior
 ) -> Posterior:
-    """For each row, the Gaussian posterior of x = (p, b) in
+    """For each row, the Gaussian posterior of its vector x in
 
-        rⱼ = p·qⱼ + b + cⱼ + Σₗ fₗ(tⱼ) + εⱼ,    x ~ N(prior mean, diag(precision)⁻¹)
+        rⱼ = x·yⱼ + cⱼ + Σₗ fₗ(tⱼ) + εⱼ,    x ~ N(prior mean, diag(precision)⁻¹)
 
-    where (qⱼ, cⱼ) is the other side's vector, itself uncertain, and fₗ are the row's drifts.
+    where yⱼ and cⱼ come from the other side's vector, itself uncertain, and fₗ are the row's
+    drifts. Each equation counts by the other side's trust.
     It solves for x and for each drift in turn, a few times over.
     """
     rows, scales = len(observed.offsets) - 1, len(prior.drift_scales)
@@ -69,6 +75,12 @@ def solve_ratings(
     )
     _solve_rows(observed, other, prior, out)
     return out
+
+
+def trust_in(users: Posterior, offsets: Longs, noise: float) -> Floats:
+    """The usual noise over each user's own: an erratic user's ratings say less about an item."""
+    errors = users.squared_error / noise
+    return np.asarray((_USUAL_RATINGS + np.diff(offsets)) / (_USUAL_RATINGS + errors), np.float32)
 
 
 @kernel
@@ -88,9 +100,8 @@ def _solve_row(
     start, end = observed.offsets[row], observed.offsets[row + 1]
     n, size, trust = end - start, len(prior.precision), np.float32(1 / prior.noise)
     design, residual, spread = _gather(
-        observed.others[start:end], observed.values[start:end], other
+        observed.others[start:end], observed.values[start:end], other, size
     )
-    bias_spread, spread[-1] = spread[-1], 0
 
     covariance = np.dot(design.T, design)
     for k in range(size):
@@ -125,7 +136,7 @@ def _solve_row(
         for place in range(len(drifting)):
             smooth(residual[timed:], plans[place][0], drift[place])
 
-    error, freedom = bias_spread + np.dot(residual, residual), 0.0
+    error, freedom = spread[size:].sum() + np.dot(residual, residual), 0.0
     for k in range(size):
         out.means[row, k], out.variances[row, k] = x[k], covariance[k, k]
         error += spread[k] * x[k] ** 2
@@ -142,17 +153,28 @@ def _solve_row(
 
 
 @kernel
-def _gather(others: Codes, values: Floats, other: OtherSide) -> tuple[Floats, Floats, Floats]:
-    """The regression's rows (qⱼ, 1), its targets rⱼ − cⱼ, and the summed variances of (qⱼ, cⱼ)."""
-    means, variances = other
-    size = means.shape[1]
+def _gather(
+    others: Codes, values: Floats, other: OtherSide, size: int
+) -> tuple[Floats, Floats, Floats]:
+    """The regression's rows and targets, and the summed variances of the other side's vectors.
+
+    A user's rows are (q, b_item, 1). An item's are (p, slope), and b_user comes off its targets.
+    """
+    means, variances, trust = other
+    width = means.shape[1]
     design, target = np.empty((len(others), size), np.float32), np.empty(len(others), np.float32)
-    spread = np.zeros(size, np.float32)
+    spread = np.zeros(max(size, width), np.float32)
     for j, index in enumerate(others):
-        for k in range(size):
-            design[j, k] = means[index, k]
-            spread[k] += variances[index, k]
-        target[j], design[j, size - 1] = values[j] - means[index, size - 1], 1
+        weight = trust[index] if len(trust) else np.float32(1)
+        root = np.sqrt(weight)
+        for k in range(min(size, width)):
+            design[j, k] = root * means[index, k]
+        for k in range(width):
+            spread[k] += weight * variances[index, k]
+        if width < size:
+            target[j], design[j, width] = root * values[j], root
+        else:
+            target[j] = root * (values[j] - means[index, size])
     return design, target, spread
 
 

@@ -36,7 +36,8 @@ def export_factors(mirror: Mirror, settings: Settings, folder: Path) -> str | No
     }
     if model.rating:
         scale = model.rating.scale
-        items |= _rating_columns(model.rating.item_means.take(codes), scale.deviation, scale.mean)
+        means = model.rating.item_means.take(codes)
+        items |= _rating_columns(np.hstack([means, means[:, -1:]]), scale.deviation, scale.mean)
     _write(folder / ITEM_FACTORS, iter([pa.table(items)]))
     pages = (page for page in mirror.store.scan_users() if page)
     _write(folder / USER_FACTORS, (_user_table(model, settings, page) for page in pages))
@@ -54,6 +55,7 @@ def _user_table(model: Model, settings: Settings, page: list[StoredUser]) -> pa.
     }
     if model.rating:
         rows = np.array([each.rating[: BIAS + 1] for each in vectors])
+        rows[:, -2] -= 1  # what the slope adds to the item's bias is one more factor
         columns |= _rating_columns(rows, model.rating.scale.deviation)
     return pa.table(columns)
 

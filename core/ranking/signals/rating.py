@@ -6,7 +6,7 @@ from core.ranking.signals.base import SILENT, Context, Scorer, Signal
 
 
 class Appeal(Scorer):
-    """p·q + b_item: how much more than other items the user would like each."""
+    """p·q + slope b_item: how much more than other items the user would like each."""
 
     def __init__(self, head: RatingHead, user: Floats) -> None:
         self._head, self._user = head, user
@@ -23,7 +23,7 @@ class Predicted(Appeal):
 
     def score(self, items: Codes, out: Floats) -> None:
         head = self._head
-        out[0] = head.scale.unclipped(head.calibrated(head.guess(self._user, items)))
+        out[0] = head.ratings(head.guess(self._user, items), clipped=False)
 
 
 def _appeal(context: Context) -> Scorer:

@@ -20,23 +20,27 @@ def normal():
     return lambda *shape: random.standard_normal(shape, np.float32)
 
 
-def test_the_rating_solve_is_the_gaussian_posterior(normal):
+@pytest.mark.parametrize("side", ["user", "item"])
+def test_the_rating_solve_is_the_gaussian_posterior(normal, side):
+    size = 6 if side == "user" else 4
     means, variances, values = normal(30, 5), normal(30, 5) ** 2 / 10, normal(12)
-    precision, prior_mean, noise = normal(5) ** 2 + 1, normal(2, 5), 0.4
-    items = np.arange(12, dtype=np.int32) * 2
+    precision, prior_mean, noise = normal(size) ** 2 + 1, normal(2, size), 0.4
+    others, trust = np.arange(12, dtype=np.int32) * 2, normal(30) ** 2 + 0.5
     solved = solve_ratings(
-        Observed(np.array([0, 12, 12]), items, values, np.full(12, NO_TIME)),
-        OtherSide(frozen(means), frozen(variances)),
+        Observed(np.array([0, 12, 12]), others, values, np.full(12, NO_TIME)),
+        OtherSide(frozen(means), frozen(variances), frozen(trust)),
         prior_mean,
         Prior(frozen(precision), noise, np.ones(1), frozen(np.ones(1, np.float32))),
     )
 
-    design = np.column_stack([means[items, :-1], np.ones(12)])
-    uncertainty = np.append(variances[items, :-1].sum(axis=0), 0)
+    design = np.column_stack([means[others], np.ones(12)])[:, :size]
+    targets = values if side == "user" else values - means[others, -1]
+    weighted = design.T * trust[others]
+    uncertainty = np.append(trust[others] @ variances[others], 0)[:size]
     covariance = np.linalg.inv(
-        (design.T @ design + np.diag(uncertainty)) / noise + np.diag(precision)
+        (weighted @ design + np.diag(uncertainty)) / noise + np.diag(precision)
     )
-    mean = covariance @ (design.T @ (values - means[items, -1]) / noise + precision * prior_mean[0])
+    mean = covariance @ (weighted @ targets / noise + precision * prior_mean[0])
     np.testing.assert_allclose(solved.means, [mean, prior_mean[1]], atol=1e-4)
     np.testing.assert_allclose(solved.variances, [np.diag(covariance), 1 / precision], atol=1e-5)
 

@@ -33,10 +33,11 @@ def fit_rating_head(
     user_embedding, item_embedding = map(frozen, embed_touches(touched, item_count, settings.seed))
     user_side = Side(
         Observed(ratings.offsets, items, values, times),
-        np.column_stack([user_factors, start.user_bias]),
+        np.column_stack([user_factors, np.ones_like(start.user_bias), start.user_bias]),
         prior_features(touched.offsets, item_embedding, touched.entries),
         USER_SCALES,
     )
+    user_side.prior.expect_slope()
     periods, touchers = period_of(times), by_item(touched.entries, item_count)
     flipped = by_item(items, item_count, np.argsort(periods, kind="stable"))
     order, toucher_codes = flipped.entries, touched.owners()[touchers.entries]

@@ -6,7 +6,8 @@ from core.arrays import Floats, Mask
 
 _MAX_ROWS = 30_000
 _MAX_PRECISION = 1e4
-_FIRST_PRECISION, _FIRST_BIAS_PRECISION, _FIRST_RIDGE = 20, 5, 100.0
+_FIRST_PRECISION, _FIRST_SLOPE_PRECISION, _FIRST_BIAS_PRECISION = 20, 10, 5
+_FIRST_RIDGE = 100.0
 # Both sides learn at once, and full steps diverge. Each of these is 0 for a full step, 1 for EM's.
 _WEIGHT_DAMPING, _PRECISION_DAMPING = 0.3, 0.5
 _UNSHRUNK = 2  # features: the constant and the log count
@@ -26,6 +27,10 @@ class LearnedPrior:
         self._gram = (self._sample.T @ self._sample).astype(float)
         self._spread = np.diag(self._gram) / len(self._rows) + 1e-12
         self._ridge = np.full(size, _FIRST_RIDGE)
+
+    def expect_slope(self) -> None:
+        """For users: the dimension before the bias starts from 1, and not from 0."""
+        self.weights[0, -2], self.precision[-2] = 1, _FIRST_SLOPE_PRECISION
 
     def means(self) -> Floats:
         return self.features @ self.weights

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.arrays import Doubles, Floats, frozen
-from core.model.rating_solve import Observed, OtherSide, Prior, solve_ratings
+from core.model.rating_solve import Observed, OtherSide, Prior, solve_ratings, trust_in
 from trainer.fit.rating.prior import LearnedPrior
 from trainer.fit.sweep import entries_of, sweep
 
@@ -19,6 +19,7 @@ class Side:
     ) -> None:
         self.ratings = ratings
         self.means, self.variances = start, np.zeros_like(start)
+        self.trust = np.ones(len(start), np.float32)
         self.prior = LearnedPrior(features, np.diff(ratings.offsets) > 0, start.shape[1])
         self.drift_scales = drift_scales
         self.drift_variances = np.full(len(drift_scales), _FIRST_DRIFT_VARIANCE, np.float32)
@@ -29,6 +30,8 @@ class Side:
         """Update every row and the prior. Returns the mean expected squared error."""
         ratings, prior_means = self.ratings, self.prior.means()
         fixed = OtherSide(frozen(other.means), frozen(other.variances))
+        if other.means.shape[1] > self.means.shape[1]:  # users differ in noise; items hardly do
+            fixed = fixed._replace(trust=frozen(other.trust))
         precision, variances = frozen(self.prior.precision), frozen(self.drift_variances)
         prior = Prior(precision, noise, self.drift_scales, variances)
 
@@ -39,6 +42,7 @@ class Side:
             solved = solve_ratings(observed, fixed, prior_means[rows], prior)
             self.means[rows], self.variances[rows] = solved.means, solved.variances
             self.drift[entries] = solved.drift @ np.ones(len(variances), np.float32)
+            self.trust[rows] = trust_in(solved, offsets, noise)
             error = float(solved.squared_error.sum())
             return error, solved.drift_energy.sum(axis=0), solved.drift_freedom.sum(axis=0)
 
