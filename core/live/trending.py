@@ -51,6 +51,8 @@ class Trending:
 
     def __post_init__(self) -> None:
         self._leaders: dict[int, Codes] = {}
+        self._room = self.recent
+        """`recent` is the start of this, so that a new pick does not copy the others."""
 
     def leaders(self, level: int, eligible: Mask, count: int) -> Codes:
         """The `count` eligible items with the highest counts. The top ones are kept in order."""
@@ -78,14 +80,15 @@ class Trending:
         if self.clock - self.origin > _RESCALE_AFTER:
             self.counts *= _decay(self.clock - self.origin)
             self.origin = self.clock
-            self.recent = self.recent[self.recent["clock"] > self.clock - _REMEMBERED]
+            self._keep_recent(self.recent["clock"] > self.clock - _REMEMBERED)
         _count(items, voices, clocks - self.origin, self.picks, self.counts)
 
         kept = slice(np.searchsorted(clocks, self.clock - _REMEMBERED), None)
-        added = np.empty(len(items[kept]), _PICK)
+        start, end = len(self.recent), len(self.recent) + len(items[kept])
+        self._room = grown(self._room, end)
+        self.recent, added = self._room[:end], self._room[start:end]
         added["item"], added["time"] = items[kept], times[kept]
         added["voice"], added["clock"] = voices[kept], clocks[kept]
-        self.recent = np.frombuffer(b"".join((self.recent.data, added.data)), _PICK)
 
     def remove(self, picks: list[tuple[int, int]]) -> None:
         """Take back (item, time) picks: a recent one exactly, and an older one at the most that
@@ -103,7 +106,7 @@ class Trending:
             if (place := places.pop((item, time), None)) is not None:
                 voices[place], clocks[place], keep[row] = voice, clock, False
                 self.owed += voice**2
-        self.recent = self.recent[keep]
+        self._keep_recent(keep)
         self.picks[items] = np.maximum(self.picks[items] - 1, 0)
         weights = voices * _decay(self.origin - clocks)
         self.counts[:, items] = np.maximum(self.counts[:, items] - weights, 0)
@@ -117,6 +120,10 @@ class Trending:
             self.picks = grown(self.picks, items)
             self.impressions = grown(self.impressions, items)
             self.counts = np.ascontiguousarray(grown(self.counts.T, items).T)
+
+    def _keep_recent(self, keep: Mask) -> None:
+        if not keep.all():
+            self.recent = self._room = self.recent.compress(keep)
 
 
 def _decay(picks: float | Doubles) -> Doubles:
