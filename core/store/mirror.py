@@ -1,6 +1,7 @@
 """Keeps a `Live` in step with the store: a snapshot, plus the feed of changes since."""
 
 import io
+import logging
 import threading
 import uuid
 from collections.abc import Iterator
@@ -13,14 +14,17 @@ from core.live.catalogue import Item
 from core.live.change import Change
 from core.live.live import FirstPick, Live
 from core.live.trending import Trending
-from core.store.base import FeedPosition, Store
+from core.store.base import FeedPosition, ItemPage, Store
+from core.store.rewind import RETIRED, CatalogueRewound
 
 _EPOCH = "live"
 """Names the current snapshot. A recount starts a new epoch; checkpoints overwrite within one."""
 _CHANGES_PER_CHECKPOINT = 4_000
+_ITEMS_PER_CHANGE = 20
 _CHANGES_PER_TURN = 64
 """Lists wait for the lock meanwhile."""
 
+_logger = logging.getLogger("foldin")
 _decode_item = msgspec.msgpack.Decoder(Item).decode
 _decode_change = msgspec.msgpack.Decoder(Change).decode
 _decode_first_picks = msgspec.msgpack.Decoder(dict[int, list[FirstPick]]).decode
@@ -39,18 +43,26 @@ class Mirror:
         self._feed_lock = threading.RLock()
 
     def sync(self) -> None:
-        """Bring everything up to date. The first call loads it all."""
+        """Bring everything up to date. The first call loads it all.
+
+        Only this recovers from a store that has lost items. `sync_catalogue` fails instead, since
+        its caller may hold their codes.
+        """
         with self._feed_lock:
             if self.store.read_value(_EPOCH) != self._epoch:
                 self._load_snapshot()
             self.follow_feed()
-        self.sync_catalogue()
+        try:
+            self.sync_catalogue()
+        except CatalogueRewound as rewound:
+            with self._catalogue_lock:
+                rewound.recover(self._adopt_catalogue)
 
     def sync_catalogue(self) -> None:
         catalogue = self.live.catalogue
         with self._catalogue_lock:
             while (page := self.store.read_items(catalogue.version)).documents:
-                changed = [(code, _decode_item(document)) for code, document in page.documents]
+                changed = list(_items_of(page))
                 with self.live.lock:
                     catalogue.update(changed, page.version)
 
@@ -80,7 +92,9 @@ class Mirror:
     def checkpoint(self) -> None:
         """Save the state now and then, so that the bounded feed always reaches back to it."""
         with self._feed_lock:
-            if self._unsaved < _CHANGES_PER_CHECKPOINT:
+            # A snapshot grows with the catalogue, and should cost less than the writes it covers.
+            worth_it = min(len(self.live.catalogue) // _ITEMS_PER_CHANGE, FEED_LENGTH // 4)
+            if self._unsaved < max(_CHANGES_PER_CHECKPOINT, worth_it):
                 return
             self._unsaved = 0
             epoch, snapshot = self._epoch, self._snapshot()
@@ -98,6 +112,25 @@ class Mirror:
                 pass
             self.store.delete_blob(_blob_name(old))
             self._epoch = epoch
+
+    def _adopt_catalogue(self, whole: ItemPage) -> None:
+        """Changes only what differs, so that lists wait for the lock no longer than usual."""
+        catalogue, stored = self.live.catalogue, dict(_items_of(whole))
+        changed, misplaced = [], []
+        for code, held in enumerate(catalogue.items):
+            if (item := stored.pop(code)) != held:
+                changed.append((code, item))
+                if item.item_id != held.item_id and held.item_id in catalogue.codes:
+                    misplaced.append((code, Item(held.item_id, 0, deleted=True)))
+        with self.live.lock:
+            catalogue.update(misplaced, whole.version)
+            for code, item in misplaced:
+                del catalogue.codes[item.item_id]
+                self.live.first_picks.pop(code, None)
+            catalogue.update([*changed, *stored.items()], whole.version)
+        _logger.warning(
+            "the store lost its latest changes to the catalogue, and %d new items", len(misplaced)
+        )
 
     def _snapshot(self) -> bytes:
         with self.live.lock:
@@ -120,6 +153,14 @@ class Mirror:
         trending = Trending(**{name: x if x.ndim else x.item() for name, x in saved.items()})
         with self.live.lock:
             self.live.trending, self.live.first_picks = trending, first_picks
+
+
+def _items_of(page: ItemPage) -> Iterator[tuple[int, Item]]:
+    for code, document in page.documents:
+        if document == RETIRED:
+            yield code, Item(f"(lost item {code})", 0, deleted=True)
+        else:
+            yield code, _decode_item(document)
 
 
 def _blob_name(epoch: bytes | None) -> str:
