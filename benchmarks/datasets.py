@@ -1,6 +1,6 @@
-"""Synthetic ratings in three sizes, generated once into benchmarks/data/."""
+"""Synthetic ratings in several sizes, generated once into benchmarks/data/."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,15 @@ def scratch_folder() -> Iterator[Path]:
     CACHE.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=CACHE) as folder:
         yield Path(folder)
+
+
+def kept(path: Path, make: Callable[[Path], object]) -> Path:
+    """A file or a folder that is made once, and appears only when it is whole."""
+    if not path.exists():
+        with scratch_folder() as folder:
+            make(folder / path.name)
+            (folder / path.name).replace(path)
+    return path
 
 
 class Ratings(NamedTuple):
@@ -45,14 +54,13 @@ class Size:
             f"{self.users:,} users, {self.items:,} items, up to {self.ratings:,} synthetic ratings"
         )
 
+    def path(self, suffix: str) -> Path:
+        return CACHE / f"{self.users}-{self.items}-{self.ratings}{suffix}"
+
     def file(self) -> Path:
-        path = CACHE / f"{self.users}-{self.items}-{self.ratings}.csv"
-        if not path.exists():
-            CACHE.mkdir(exist_ok=True)
-            partial = path.with_suffix(".partial")
-            synth.write(partial, self.users, self.items, self.ratings)
-            partial.replace(path)
-        return path
+        return kept(
+            self.path(".csv"), lambda path: synth.write(path, self.users, self.items, self.ratings)
+        )
 
     def load(self) -> Ratings:
         table = duckdb.read_csv(str(self.file()), header=True, all_varchar=True)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 
 def default_settings(store: str, folder: Path) -> dict[str, str]:
@@ -23,15 +24,23 @@ def free_port() -> int:
 
 @contextmanager
 def server(*command: str, env: dict[str, str] | None = None) -> Iterator[int]:
-    """Runs the command with `--port`, and gives the port once it is open."""
-    port = free_port()
-    with subprocess.Popen([*command, "--port", str(port)], env=env, stdout=sys.stderr) as process:
+    with listening(*command, env=env) as (port, _):
+        yield port
+
+
+@contextmanager
+def listening(
+    *command: str, env: dict[str, str] | None = None, stdout: IO[str] | None = None
+) -> Iterator[tuple[int, int]]:
+    """Runs the command with `--port`. Gives the port, once it is open, and the process's id."""
+    port, stdout = free_port(), stdout or sys.stderr
+    with subprocess.Popen([*command, "--port", str(port)], env=env, stdout=stdout) as process:
         try:
             while not _is_open(port):
                 if process.poll() is not None:
                     raise SystemExit(f"{' '.join(command)} did not start")
-                time.sleep(0.05)
-            yield port
+                time.sleep(0.02)
+            yield port, process.pid
         finally:
             process.terminate()
 
@@ -41,7 +50,9 @@ def durable_redis(folder: Path) -> Iterator[str]:
     """The URL of an empty Redis that syncs each write before it answers."""
     folder.mkdir()
     local = ["--bind", "127.0.0.1", "--dir", str(folder), "--logfile", "redis.log", "--save", ""]
-    with server("redis-server", *local, "--appendonly", "yes", "--appendfsync", "always") as port:
+    durable = ["--appendonly", "yes", "--appendfsync", "always"]
+    no_rewrites = ["--auto-aof-rewrite-percentage", "0"]  # one would take a core from some round
+    with server("redis-server", *local, *durable, *no_rewrites) as port:
         yield f"redis://127.0.0.1:{port}"
 
 

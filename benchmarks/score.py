@@ -112,13 +112,17 @@ def items_by_user(rows: Iterable[Row]) -> dict[str, set[str]]:
     return items
 
 
-def rating(rows: list[Row], system: Recommender) -> float:
+def split_at_random(rows: list[Row]) -> tuple[list[Row], list[Row]]:
     draw = random.Random(1).random
     train: list[Row] = []
     test: list[Row] = []
     for row in rows:
         (train if draw() < 0.8 else test).append(row)
-    return rmse(train, test, system)
+    return train, test
+
+
+def rating(rows: list[Row], system: Recommender) -> float:
+    return rmse(*split_at_random(rows), system)
 
 
 def forecast(rows: list[Row], system: Recommender) -> float:

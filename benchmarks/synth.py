@@ -7,6 +7,8 @@ popularity are long-tailed, and users favour one of 50 clusters of items. Repeat
 dropped, so the file holds up to RATINGS rows. Never quote accuracy from this data.
 """
 
+import json
+import random
 import sys
 from pathlib import Path
 
@@ -39,6 +41,23 @@ def write(path: Path, users: int, items: int, ratings: int, seed: int = 0) -> No
             stars = np.clip(np.round((true + rng.normal(0, 0.7, len(u))) * 2) / 2, 0.5, 5)
             rows = zip(u.tolist(), i.tolist(), stars.tolist(), t.tolist(), strict=True)
             file.writelines(f"u{a},i{b},{c},{d}\n" for a, b, c, d in rows)
+
+
+def described(number: int, seed: int = 0) -> dict[str, object]:
+    """An item with attributes. A brand has about 20 items, whatever the catalogue's size."""
+    rng = random.Random(number * 1_000 + seed)
+    return {
+        "item_id": f"i{number}",
+        "title": " ".join(f"word{int(5_000 ** rng.random())}" for _ in range(4)),
+        "genres": [f"genre{number % CLUSTERS}", f"mood{rng.randrange(10)}"],
+        "brand": f"brand{number // 20}",
+        "price": round(rng.uniform(1, 100), 2),
+    }
+
+
+def write_items(path: Path, items: int, seed: int = 0) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{json.dumps(described(number, seed))}\n" for number in range(items))
 
 
 if __name__ == "__main__":

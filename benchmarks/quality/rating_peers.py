@@ -1,5 +1,6 @@
 """Peers that predict ratings."""
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,12 +70,14 @@ class MyFm(RatingPeer):
         self.scale = ratings.min(), ratings.max()
         self.encoder = OneHotEncoder(handle_unknown="ignore")
         features = self.encoder.fit_transform(_ids(rows))
+        start = time.perf_counter()
         self.model = MyFMRegressor(self.factors, random_seed=0).fit(
             features,
             ratings,
             n_iter=self.samples,
             group_shapes=[len(ids) for ids in self.encoder.categories_],
         )
+        self.sampling_seconds = time.perf_counter() - start
 
     def predict(self, rows: list[Row]) -> list[float]:
         return list(self.model.predict(self.encoder.transform(_ids(rows))).clip(*self.scale))

@@ -13,17 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import redis
 import redis.asyncio
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 from implicit.cpu.als import AlternatingLeastSquares
 from pydantic import BaseModel
-from scipy.sparse import csr_matrix, load_npz, save_npz
+from scipy.sparse import csr_matrix, load_npz
 from threadpoolctl import threadpool_limits
-
-from benchmarks.datasets import Size
-from core.arrays import Array
 
 ENTRY = np.dtype([("item", np.int32), ("rating", np.float32)])
 
@@ -32,24 +28,6 @@ class Rating(BaseModel):
     user_id: str
     item_id: str
     rating: float
-
-
-def prepare(size: Size, folder: Path, redis_url: str) -> dict[str, str]:
-    """Trains the model and stores the histories. Returns the environment that `create` needs."""
-    users, items, values = size.load()
-    ratings = csr_matrix((values, (users, items)), shape=(size.users, size.items))
-    with threadpool_limits(1, "blas"):
-        model = AlternatingLeastSquares(factors=64, random_state=0)
-        model.fit(ratings, show_progress=False)
-    model.save(str(folder / "als.npz"))
-    save_npz(folder / "ratings.npz", ratings, compressed=False)
-
-    entries = np.rec.fromarrays([ratings.indices, ratings.data], dtype=ENTRY)
-    with redis.Redis.from_url(redis_url) as client, client.pipeline(transaction=False) as pipeline:
-        for user, history in enumerate(np.split(np.asarray(entries), ratings.indptr[1:-1])):
-            pipeline.set(f"u{user}", history.tobytes())
-        pipeline.execute()
-    return {"BASELINE_FOLDER": str(folder), "BASELINE_REDIS": redis_url}
 
 
 def create() -> FastAPI:
@@ -87,6 +65,6 @@ def create() -> FastAPI:
     return app
 
 
-def _reply(items: Array, scores: Array) -> JSONResponse:
+def _reply(items: Any, scores: Any) -> JSONResponse:
     pairs = zip(items.tolist(), scores.tolist(), strict=True)
     return JSONResponse({"items": [{"item_id": f"i{n}", "score": score} for n, score in pairs]})

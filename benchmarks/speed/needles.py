@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.table import print_table
+from benchmarks.speed.plan import Plan
+from benchmarks.speed.report import Report
 from core.event_types import EventTypes
 from core.live.catalogue import Item
 from core.live.filter import parse_filter
@@ -21,7 +22,7 @@ from core.ranking.pipeline import rank
 from core.ranking.query import Query
 
 MATCHES = 12
-_FACTORS, _PICKS, _LISTS = 64, 20, 100
+_FACTORS, _PICKS, _LISTS = 64, 20, 50
 
 
 def lists_among(items: int) -> list[tuple[int, float]]:
@@ -46,7 +47,8 @@ def lists_among(items: int) -> list[tuple[int, float]]:
     return lists
 
 
-def measure() -> None:
-    lengths, seconds = np.array(lists_among(1_000_000)).T
-    row = [f"{lengths.min():.0f}", f"{1000 * np.median(seconds):.1f}"]
-    print_table("12 items in a million", ["fewest returned", "median, ms"], [row])
+def measure(plan: Plan, report: Report) -> None:
+    lengths, seconds = np.array(lists_among(plan.large.items)).T
+    found = f"{lengths.min():.0f}, in a median of {1000 * np.median(seconds):.1f} ms"
+    what = f"a filter that matches {MATCHES} items of {plan.large.items:,}"
+    report.holds(what, found, f"all {MATCHES}", lengths.min() == MATCHES)

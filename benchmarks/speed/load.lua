@@ -17,8 +17,7 @@ function request()
   return wrk.format("GET", prefix .. "/users/" .. user .. "/recommendations?k=10")
 end
 
-function done(summary, latency)
+function done(summary)
   local e = summary.errors
-  print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
-    e.connect + e.read + e.write + e.status + e.timeout)
+  print(summary.requests / summary.duration * 1e6, e.connect + e.read + e.write + e.status + e.timeout)
 end

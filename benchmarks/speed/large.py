@@ -1,0 +1,147 @@
+"""The service on the large data, with SQLite and default settings.
+
+A worker cannot keep a million users hot. They are drawn uniformly from all, so most are cold.
+
+- Throughput is measured as in `service.py`, after a longer warm-up that fills the worker's memory.
+- Recall is the share of the served top 10 that the same pipeline also gives with exact search.
+- Half load is half the rate just measured, from the open-loop client of `paced.py`.
+- The swap is under that load, to a version that the worker must first fetch from the store. That
+  version is the same model with no published vectors, so every user is folded in afterwards.
+  The waits are those from its activation until a second after it serves.
+- Last, two workers start on the same store, to see whether they share the model's memory.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.speed import baseline, memory, paced, servers, stores, wrk
+from benchmarks.speed.connection import Connection
+from benchmarks.speed.memory import Memory
+from benchmarks.speed.plan import Plan
+from benchmarks.speed.report import Report
+from benchmarks.speed.servers import BASELINE, EMPTY, LOAD_HEADER, Server
+from benchmarks.speed.stores import Place
+from core.model.fresh import with_fresh_items
+from core.model.item_vectors import ItemVectors
+from core.model.model import Model
+from core.model.profile import fold_in
+from core.ranking.pipeline import rank
+from core.ranking.query import Query
+from core.store.mirror import Mirror
+from core.store.opening import open_store
+from core.store.registry import Registry
+from core.user import User
+
+_USERS_PER_ROUND = 100
+"""For recall."""
+_PATIENCE = 300
+
+
+def measure(plan: Plan, report: Report) -> None:
+    stores.need("wrk", "redis-server")
+    size, seconds = plan.large, plan.rounds * plan.seconds
+    traffic = wrk.Traffic("/v1", size.users, size.items)
+    with stores.trained(size) as place:
+        exact = _exact_lists(place, size.users, _USERS_PER_ROUND * plan.rounds)
+        copy = _publish_a_copy(place)
+        with servers.foldin(place) as server:
+            recall = _recall(server, exact)
+            wrk.measure(server.port, traffic, 3 * seconds, seed=0)
+            with baseline.serving(size) as peers:
+                del peers[EMPTY]
+                loads = servers.load(peers | {"foldin": server}, size, plan)
+            half = (server.port, loads.rate("foldin") / 2, size.users)
+            steady = paced.during(lambda: time.sleep(seconds), *half)
+            memories = {"one worker, after the load": Memory.of(server.pid)}
+            swap = paced.during(lambda: _swap(place, server, copy), *half)
+            memories["one worker, after the swap"] = Memory.of(server.pid)
+        pair = _two_workers(place, traffic, plan.seconds)
+
+    report.table(f"Top 10 over HTTP, one worker: {size}", LOAD_HEADER, loads.rows("reads"))
+    report.table(
+        f"Waits at half load, {half[1]:,.0f} requests/s",
+        ["while", "requests", "failed", "median, ms", "p99", "longest"],
+        [
+            [name, f"{len(waits.seconds):,}", f"{len(waits.failures):,}"]
+            + [f"{waits.ms(percentile):,.1f}" for percentile in (50, 99, 100)]
+            for name, waits in {"steady": steady, "swapping": swap}.items()
+        ],
+    )
+    loaded, swapped = memories.values()
+    memories |= {f"worker {number} of two": each for number, each in enumerate(pair, 1)}
+    rows = [[name, *each.cells()] for name, each in memories.items()]
+    report.table("Memory", ["process", *memory.HEADER], rows)
+
+    report.ahead("top 10, users drawn from all", *loads.beside("foldin", BASELINE), goal=20)
+    report.holds("recall@10 against exact search", f"{recall:.3f}", "0.98", recall >= 0.98)
+    report.under("p99 at half load", steady.ms(99), 5, "ms")
+    failed = len(steady.failures + swap.failures)
+    report.holds("failed requests, a swap included", f"{failed:,}", "none", not failed)
+    report.under("p99 during a swap", swap.ms(99), 15, "ms")
+    report.under("a worker's memory, model included", loaded.resident, 2, "GB")
+    report.under("its peak, through a start and a swap", swapped.peak, 2, "GB")
+    copies = sum(each.model_share for each in pair) / max(each.model for each in pair)
+    report.holds("copies of the model in two workers", f"{copies:.2f}", "one", copies < 1.1)
+
+
+def _exact_lists(place: Place, users: int, count: int) -> dict[str, set[str]]:
+    with open_store(place.settings) as store:
+        mirror, registry = Mirror(store), Registry(store, place.settings)
+        mirror.sync()
+        version, arrays = registry.load("latest")
+        chosen = np.random.default_rng(0).choice(users, count, replace=False)
+        stored = store.read_users([f"u{user}" for user in chosen])
+    model = Model.from_arrays(version.name, arrays)
+    table = ItemVectors(model.picking.item_factors.trained)  # with no index, all are searched
+    model = replace(model, picking=replace(model.picking, item_factors=table))
+    model, lists = with_fresh_items(model, mirror.live), {}
+    for user in stored:
+        known = User.unpack(user.document)
+        profile = fold_in(model, known, place.settings.types, published=user.vector)
+        page = rank(model, mirror.live, Query("personalized", 10, profile))
+        lists[user.user_id] = set(mirror.live.catalogue.decode(page.items))
+    return lists
+
+
+def _recall(server: Server, exact: dict[str, set[str]]) -> float:
+    with server.client() as client:
+        served = {user: client.recommend(user)["items"] for user in exact}
+    return fmean(item["item_id"] in exact[user] for user in exact for item in served[user])
+
+
+def _publish_a_copy(place: Place) -> str:
+    """One more array gives it another checksum, so that it is another file to the worker."""
+    with open_store(place.settings) as store:
+        registry = Registry(store, place.settings)
+        version, arrays = registry.load("latest")
+        registry.activate(version.name)
+        return registry.publish(arrays | {"copy": np.ones(1)}, version.info).name
+
+
+def _swap(place: Place, server: Server, version: str) -> None:
+    with open_store(place.settings) as store:
+        Registry(store, place.settings).activate(version)
+    with closing(Connection(server.port)) as connection:
+        _wait_until(lambda: json.loads(connection.call("/readyz"))["model"] == version)
+    time.sleep(1)
+
+
+def _two_workers(place: Place, traffic: wrk.Traffic, seconds: int) -> list[Memory]:
+    with servers.foldin(place, "--workers", "2") as server, server.client() as client:
+        _wait_until(lambda: client.overview()["traffic"]["workers"] == 2)
+        wrk.measure(server.port, traffic, seconds, seed=0)
+        return [each for each in map(Memory.of, memory.children_of(server.pid)) if each.model]
+
+
+def _wait_until(is_done: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"the service kept us waiting for {_PATIENCE} s")
+        time.sleep(0.1)

@@ -1,0 +1,100 @@
+"""The rating head beside myFM, on Jester with a random fifth held out.
+
+myFM has the settings of `benchmarks.quality`, and one core, as it has no threads. It runs once,
+since it takes minutes, and only its sampling is timed. foldin has every core. Its time is that of
+the shortest whole fit, users' vectors included, that reaches myFM's RMSE: the head with more and
+more Bayesian sweeps, and last the whole default model, which also learns a calibration.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+
+import numpy as np
+
+from benchmarks import score
+from benchmarks.quality import datasets
+from benchmarks.quality.rating_peers import MyFm
+from benchmarks.speed.plan import Plan
+from benchmarks.speed.report import Report, Skipped
+from benchmarks.speed.rounds import seconds_of
+from benchmarks.studies.data import by_user, dataset_of
+from core.arrays import Floats
+from core.model.interests import interests_of
+from core.model.profile import touched_items
+from core.model.rating import RatingHead
+from core.model.rows import Rows
+from core.settings import TrainingSettings
+from trainer.dataset import Dataset
+from trainer.fit.model import fit_model
+from trainer.fit.rating.head import fit_rating_head
+from trainer.fit.sweep import with_one_blas_thread
+
+GOAL = 10
+_SWEEPS = (0, 2, 4, 6, 8, 12)
+
+Fitted = tuple[RatingHead, Floats]
+"""With the users' vectors."""
+
+
+def measure(plan: Plan, report: Report) -> None:
+    if plan.public_data is None:
+        raise Skipped(f"give --data FOLDER, with jester/{datasets.SOURCES['jester']}")
+    try:
+        train, test = score.split_at_random(datasets.read(plan.public_data, "jester"))
+    except datasets.MissingData as missing:
+        raise Skipped(missing) from None
+    dataset, peer = dataset_of(train, {}), MyFm()
+    fits: dict[str, Callable[[], Fitted]] = {
+        f"foldin, {sweeps} sweeps": partial(_head, dataset, sweeps) for sweeps in _SWEEPS
+    }
+    fits["foldin, the whole model"] = partial(_whole_model, dataset)
+
+    goal = score.rmse(train, test, peer)
+    rows = [[f"myFM, {peer.samples} samples", f"{peer.sampling_seconds:.1f}", f"{goal:.4f}"]]
+    report.table(f"Jester, {len(train):,} ratings", ["solver", "seconds", "test RMSE"], rows)
+    _head(dataset, 1)  # compiles the kernels
+    what, tests = "rating head, time to myFM's RMSE", by_user(test)
+    for name, fit in fits.items():
+        start = time.perf_counter()
+        fitted = fit()
+        seconds, rmse = time.perf_counter() - start, _rmse(*fitted, dataset, tests)
+        rows.append([name, f"{seconds:.1f}", f"{rmse:.4f}"])
+        if rmse <= goal:
+            seconds = median([seconds, *(seconds_of(fit) for _ in range(plan.fits - 1))])
+            beside = f"{seconds:.1f} s", f"{peer.sampling_seconds:.0f} s, myFM"
+            report.ahead(what, *beside, peer.sampling_seconds / seconds, GOAL)
+            return
+    report.holds(what, "never", f"{GOAL}×", met=False)
+
+
+@with_one_blas_thread
+def _head(dataset: Dataset, sweeps: int) -> Fitted:
+    settings, touched = TrainingSettings.model_construct(refine=sweeps), _touched(dataset)
+    no_content = np.zeros((len(dataset.catalogue), 0), np.float32)
+    head, _ = fit_rating_head(dataset.ratings, touched, no_content, settings)
+    return head, head.fold_in(dataset.ratings, touched)[0]
+
+
+def _whole_model(dataset: Dataset) -> Fitted:
+    head = fit_model(dataset, TrainingSettings.model_construct()).model.rating
+    assert head
+    return head, head.fold_in(dataset.ratings, _touched(dataset))[0]
+
+
+def _touched(dataset: Dataset) -> Rows:
+    return touched_items(interests_of(dataset.histories, dataset.types))
+
+
+def _rmse(
+    head: RatingHead, vectors: Floats, dataset: Dataset, tests: dict[str, list[score.Row]]
+) -> float:
+    known, ratings, guesses = dict(zip(dataset.user_ids, vectors, strict=True)), [], []
+    for user_id, rows in tests.items():
+        items = dataset.catalogue.encode(row.item_id for row in rows)
+        vector = known.get(user_id, np.zeros_like(vectors[0]))
+        guesses += head.ratings(head.guess(vector, items)).tolist()
+        ratings += [row.rating or 0.0 for row in rows]
+    return math.dist(guesses, ratings) / math.sqrt(len(ratings))
