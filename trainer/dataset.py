@@ -1,31 +1,35 @@
-"""Every history in the store, as arrays."""
+"""Users' histories as arrays: all in one place, or in parts."""
 
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from core.arrays import Array, Longs, Mask
+from core.arrays import Array, Longs, Mask, frozen
 from core.attributes import Attributes
 from core.event_types import RATING, EventTypes
 from core.history import RECORD
 from core.live.catalogue import Catalogue
 from core.model.rows import Rows
 from core.settings import Settings
+from core.store.base import EVERYBODY, Partition, Store
 from core.store.mirror import Mirror
 from core.store.opening import open_store
 from core.user import User
+from trainer.parts import LocalParts, Parts, Selection, joined_rows, sampled
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """Users are in the order of their ids, so the order of the store cannot change a model."""
+class Users:
+    """In the order of their ids, so the order of the store cannot change a model."""
 
     user_ids: list[str]
     revisions: list[int]
     user_attributes: list[Attributes]
     histories: Rows
-    catalogue: Catalogue
-    types: EventTypes
 
     @property
     def records(self) -> Array:
@@ -35,37 +39,105 @@ class Dataset:
     def ratings(self) -> Rows:
         return self.histories.keeping(self.records["kind"] == RATING)
 
-    def keeping(self, records: Mask) -> "Dataset":
+    def keeping(self, records: Mask) -> Self:
         return replace(self, histories=self.histories.keeping(records))
 
+    def only(self, users: Selection) -> Self:
+        if isinstance(users, slice):
+            return self
+        rows = users.tolist()
+        return replace(
+            self,
+            user_ids=[self.user_ids[row] for row in rows],
+            revisions=[self.revisions[row] for row in rows],
+            user_attributes=[self.user_attributes[row] for row in rows],
+            histories=self.histories.take(users),
+        )
 
-def read_dataset(mirror: Mirror, types: EventTypes) -> Dataset:
-    """Leaves the mirror at the feed's position from before the histories were read."""
-    mirror.sync()
-    users = [
-        (stored.user_id, stored.revision, User.unpack(stored.document))
-        for page in mirror.store.scan_users()
-        for stored in page
-    ]
-    mirror.sync_catalogue()
-    users.sort(key=lambda user: user[0])
-    records = [user.history.records for _, _, user in users]
-    return Dataset(
-        user_ids=[user_id for user_id, _, _ in users],
-        revisions=[revision for _, revision, _ in users],
-        user_attributes=[user.attributes for _, _, user in users],
-        histories=Rows.from_lengths(
-            np.array([len(each) for each in records], np.int64),
-            np.frombuffer(b"".join(each.view(np.uint8).data for each in records), RECORD),
-        ),
-        catalogue=mirror.live.catalogue,
-        types=types,
+    def in_order(self) -> Self:
+        ids = self.user_ids
+        if all(first < second for first, second in pairwise(ids)):
+            return self
+        return self.only(np.array(sorted(range(len(ids)), key=ids.__getitem__)))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Users):
+    catalogue: Catalogue
+    types: EventTypes
+
+    @property
+    def parts(self) -> Parts[Users]:
+        return LocalParts([self])
+
+
+class SplitDataset(NamedTuple):
+    """A data set that may be too large for one machine. Each user is whole, in one part."""
+
+    parts: Parts[Users]
+    catalogue: Catalogue
+    types: EventTypes
+
+
+AnyDataset = Dataset | SplitDataset
+
+
+def sample_here(dataset: AnyDataset, seed: int) -> Dataset:
+    """As many whole histories as the engine lets one machine have."""
+    size = dataset.parts.sample_size
+    parts = dataset.parts.map(
+        lambda users: users.only(sampled(users.histories.lengths, size, seed))
     )
+    samples = parts.gather()
+    return Dataset(
+        user_ids=[each for users in samples for each in users.user_ids],
+        revisions=[each for users in samples for each in users.revisions],
+        user_attributes=[each for users in samples for each in users.user_attributes],
+        histories=joined_rows([users.histories for users in samples]),
+        catalogue=dataset.catalogue,
+        types=dataset.types,
+    ).in_order()
+
+
+def pack_users(users: Iterable[tuple[str, int, User]]) -> Users:
+    """From (id, revision, user). It keeps no user's objects, which would take gigabytes."""
+    ids, revisions, attributes, lengths, records = [], [], [], [], bytearray()
+    for user_id, revision, user in users:
+        ids.append(user_id)
+        revisions.append(revision)
+        attributes.append(user.attributes)
+        lengths.append(len(user.history))
+        records += user.history.records.tobytes()
+    histories = Rows.from_lengths(
+        np.array(lengths, np.int64), frozen(np.frombuffer(records, RECORD))
+    )
+    return Users(ids, revisions, attributes, histories).in_order()
+
+
+class Share(NamedTuple):
+    """Some of a store's users, and the way to that store from where they are worked on."""
+
+    partition: Partition
+    open: Callable[[], AbstractContextManager[Store]]
+
+    def read(self) -> Users:
+        with self.open() as store:
+            return pack_users(
+                (stored.user_id, stored.revision, User.unpack(stored.document))
+                for page in store.scan_users(partition=self.partition)
+                for stored in page
+            )
+
+
+def one_share(store: Store) -> Parts[Share]:
+    return LocalParts([Share(EVERYBODY, lambda: nullcontext(store))])
 
 
 def load_dataset(settings: Settings) -> Dataset:
     with open_store(settings) as store:
-        return read_dataset(Mirror(store), settings.types)
+        (users,), mirror = one_share(store).map(Share.read).gather(), Mirror(store)
+        mirror.sync_catalogue()  # afterwards, so that it holds every item of those histories
+    return Dataset(**vars(users), catalogue=mirror.live.catalogue, types=settings.types)
 
 
 def time_order(rows: Rows, times: Longs) -> Longs:

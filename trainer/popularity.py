@@ -1,49 +1,105 @@
 """Counts popularity and trending afresh from the histories."""
 
 from collections.abc import Collection
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from core.arrays import Array, Codes, Doubles, Longs
+from core.event_types import EventTypes
 from core.live.change import is_impression
-from core.live.trending import Trending, voice
-from core.model.interests import interests_of
+from core.live.trending import HALF_LIVES, Trending, voice
 from core.model.rows import Rows
 from core.settings import Settings
 from core.store.base import Store
 from core.store.mirror import Mirror
-from trainer.dataset import Dataset, read_dataset, time_order
+from trainer.dataset import AnyDataset, Share, SplitDataset, Users, one_share, time_order
+from trainer.fit.sweep import from_interests
+from trainer.parts import Parts, joined
+
+_FADED_AFTER = 24 * max(HALF_LIVES)
+"""On trending's clock. A pick this old weighs less than the rounding of a new one."""
+_PICK = np.dtype([("item", np.int32), ("voice", np.float32), ("time", np.int64)])
+
+_Picked = Collection[tuple[int, int]]
 
 
-def recount(store: Store, settings: Settings) -> Dataset:
+class _Counts(NamedTuple):
+    """Of one part's users."""
+
+    fresh: Array
+    """The picks that have not faded, oldest first."""
+    ages: Doubles
+    """Theirs, on this part's own clock."""
+    faded: Longs
+    """By item, the other picks."""
+    faded_clock: float
+    shown: Longs
+
+
+def recount(store: Store, settings: Settings, shares: Parts[Share] | None = None) -> SplitDataset:
     """Read the store, and hand its counts to every worker."""
     mirror = Mirror(store)
-    dataset = read_dataset(mirror, settings.types)
+    mirror.sync()  # so it stands at the feed's position from before the histories were read
+    parts = (shares or one_share(store)).map(Share.read).fixed()
+    mirror.sync_catalogue()
+    dataset = SplitDataset(parts, mirror.live.catalogue, settings.types)
     # Picks made during the read reach the workers through the feed, and must not count twice.
     late = {(pick.item, pick.time) for change in mirror.changes_ahead() for pick in change.picked}
     mirror.rebase(count_trending(dataset, leave_out=late))
     return dataset
 
 
-def count_trending(dataset: Dataset, leave_out: Collection[tuple[int, int]] = ()) -> Trending:
-    interests = interests_of(dataset.histories, dataset.types)
+def count_trending(dataset: AnyDataset, leave_out: _Picked = ()) -> Trending:
+    size, types, oldest = len(dataset.catalogue), dataset.types, _FADED_AFTER / dataset.parts.count
+    count = partial(_count, types=types, leave_out=leave_out, item_count=size, oldest=oldest)
+    fresh, ages, faded, faded_clocks, shown = zip(*dataset.parts.map(count).gather(), strict=True)
+
+    trending = Trending(clock=sum(faded_clocks))
+    trending.reserve(size)
+    trending.picks += sum(faded)
+    trending.impressions += sum(shown)
+    picks = joined(fresh)[np.argsort(-joined(ages), kind="stable")]  # parts advance side by side
+    picks = picks[np.argsort(picks["time"], kind="stable")]
+    trending.add(picks["item"].copy(), picks["voice"].copy(), picks["time"].copy())
+    return trending
+
+
+def _count(
+    users: Users, types: EventTypes, leave_out: _Picked, item_count: int, oldest: float
+) -> _Counts:
+    rows = from_interests(users.histories, types, partial(_first_picks, leave_out=leave_out))
+    picks = rows.entries.take(time_order(rows, rows.entries["time"]))
+    ticks = np.square(picks["voice"])
+    ages = np.cumsum(ticks[::-1], dtype=float)[::-1]
+    faded = np.count_nonzero(ages > oldest)
+    shown = _shown_items(users.histories.keeping(is_impression(users.records, types)))
+    return _Counts(
+        picks[faded:].copy(),
+        ages[faded:].copy(),
+        np.bincount(picks["item"][:faded], minlength=item_count),
+        float(ticks[:faded].sum(dtype=float)),
+        np.bincount(shown, minlength=item_count),
+    )
+
+
+def _first_picks(interests: Rows, leave_out: _Picked) -> Rows:
     counted = interests.entries["picks"] > 0
     items, times = interests.entries["item"], interests.entries["first_time"]
     for row in np.flatnonzero(np.isin(times, [time for _, time in leave_out])):
         counted[row] &= (items[row], times[row]) not in leave_out
-    picks = interests.keeping(counted)
-
-    trending = Trending()
-    trending.reserve(len(dataset.catalogue))
-    order = time_order(picks, picks.entries["first_time"])
-    items, times = picks.entries["item"][order], picks.entries["first_time"][order]
-    trending.add(items, voice(picks.places())[order], times)
-    trending.show(
-        _shown_items(dataset.histories.keeping(is_impression(dataset.records, dataset.types)))
+    rows = interests.keeping(counted)
+    picks = np.empty(len(rows.entries), _PICK)
+    picks["item"], picks["voice"], picks["time"] = (
+        items[counted],
+        voice(rows.places()),
+        times[counted],
     )
-    return trending
+    return Rows(rows.offsets, picks)
 
 
-def _shown_items(impressions: Rows) -> np.ndarray:
+def _shown_items(impressions: Rows) -> Codes:
     """Each item once for every user who was shown it."""
     pairs = np.unique(impressions.owners().astype(np.int64) << 32 | impressions.entries["item"])
     return pairs.astype(np.int32)

@@ -6,20 +6,20 @@ from core.durations import microseconds
 from core.event_types import RATING
 from core.records import NO_TIME, now
 from core.settings import Settings
-from core.store.base import Store
+from core.store.base import EVERYBODY, Partition, Store
 from core.store.ledger import Ledger
 from core.store.mirror import Mirror
 from core.user import User
 
 
-def drop_old_events(store: Store, settings: Settings) -> int:
+def drop_old_events(store: Store, settings: Settings, partition: Partition = EVERYBODY) -> int:
     """Returns how many events went. Ratings, and events with no time, always stay."""
     if settings.retention is None:
         return 0
     cutoff = now() - microseconds(settings.retention)
     ledger = Ledger(Mirror(store), settings.types)
     dropped = 0
-    for page in store.scan_users():
+    for page in store.scan_users(partition=partition):
         edits = {
             stored.user_id: _Trim(cutoff)
             for stored in page

@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse
 
 from core.arrays import Array, Floats
-from core.attributes import Attributes
 from core.live.catalogue import Catalogue
 from core.model.content import ContentHead
 from core.model.item_vectors import ItemVectors
@@ -14,7 +13,10 @@ from core.model.model import Model
 from core.model.profile import unit
 from core.model.rows import Rows
 from core.model.tokens import EQUALLY_RARE, HASHED, TOKENS, TokenMap, tokenise, weighted
+from trainer.dataset import Users
+from trainer.fit.picks import Picks
 from trainer.fit.rating.embedding import singular_vectors
+from trainer.parts import LocalParts, Parts, joined, joined_rows, sampled
 
 _TOPICS = 32
 _MAX_TOKENS = 20_000  # in a map
@@ -44,7 +46,8 @@ def topics_of(content: ContentHead, item_count: int, seed: int) -> Floats:
     tokens, matrix = _common_tokens(content.trained)
     if not len(tokens):
         return np.zeros((item_count, 0), np.float32)
-    return singular_vectors(matrix, _TOPICS, seed)[0]
+    found = singular_vectors(LocalParts([matrix]), len(tokens), _TOPICS, seed)
+    return np.asarray(matrix @ found.to_left[:, :_TOPICS])
 
 
 def with_item_maps(model: Model) -> Model:
@@ -70,10 +73,24 @@ def with_item_maps(model: Model) -> Model:
     return replace(model, content=content, picking=picking)
 
 
-def fit_user_map(attributes: list[Attributes], vectors: Floats, picks: Array) -> TokenMap | None:
-    if not any(attributes):
+def fit_user_map(
+    users: Parts[Users], picks: Parts[Picks], vectors: Parts[Floats], seed: int
+) -> TokenMap | None:
+    size = users.sample_size
+
+    def examples(part: Users, picked: Picks, factors: Floats) -> tuple[Rows, Floats, Array] | None:
+        if not any(part.user_attributes):
+            return None
+        counts = np.diff(picked.offsets)
+        chosen = sampled(counts, size, seed)
+        terms = weighted(tokenise(part.only(chosen).user_attributes), EQUALLY_RARE)
+        return terms, factors[chosen], counts[chosen]
+
+    found = [each for each in users.map(examples, picks, vectors).gather() if each]
+    if not found:
         return None
-    return _fit_directions(weighted(tokenise(attributes), EQUALLY_RARE), vectors, picks)
+    terms, factors, counts = zip(*found, strict=True)
+    return _fit_directions(joined_rows(terms), joined(factors), joined(counts))
 
 
 def _fit_directions(terms: Rows, vectors: Floats, picks: Array) -> TokenMap | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from core.arrays import frozen
 from core.model.model import Model
 from core.settings import TrainingSettings
-from trainer.dataset import Dataset
+from trainer.dataset import AnyDataset, sample_here
 from trainer.evaluation.metrics import Metrics
 from trainer.fit.content import describe_items
 from trainer.fit.heads import fit_heads
@@ -21,9 +21,9 @@ class Trained(NamedTuple):
     metrics: Metrics
 
 
-def fit_model(dataset: Dataset, settings: TrainingSettings) -> Trained:
+def fit_model(dataset: AnyDataset, settings: TrainingSettings) -> Trained:
     content = describe_items(dataset.catalogue)
-    groups, calibration, metrics = rehearse(dataset, settings, content)
+    groups, calibration, metrics = rehearse(sample_here(dataset, settings.seed), settings, content)
     ranker = fit_ranker(groups, settings.seed)
     del groups
     model, curve = fit_heads(dataset, settings, content)

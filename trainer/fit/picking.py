@@ -4,67 +4,95 @@ It minimises  Σ_all (x·y)² + Σ_touched |w| (sign(w) − x·y)² + λ (Σ|x|�
 confidence times the user's affinity for the item.
 """
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 import scipy.linalg
 
-from core.arrays import Codes, Floats, Longs, frozen
+from core.arrays import Floats, frozen
 from core.model.item_vectors import ItemVectors
 from core.model.picking import PickingHead
 from core.model.picking_solve import solve_picking
 from core.settings import TrainingSettings
-from trainer.fit.picks import Picks
+from trainer.fit.picks import AllPicks
+from trainer.fit.sides import Block, Matrix, Route, both_sides, by_code
 from trainer.fit.sweep import entries_of, sweep
+from trainer.parts import Parts, joined
 
 _SWEEPS = 8
 _STEPS = 3
 _RIDGE = 0.5
 
 
-def fit_picking(picks: Picks, settings: TrainingSettings) -> tuple[PickingHead, Floats]:
-    """The head, and the users' vectors."""
-    # Near full rank the head would only learn to give a history back.
-    size = min(settings.picking_factors, max(int(np.count_nonzero(picks.popularity)) // 4, 2))
-    weights = np.float32(settings.confidence) * picks.affinity
-    flipped = picks.by_item.entries
-    user_side = picks.offsets, picks.items, weights
-    item_side = picks.by_item.offsets, picks.users[flipped], weights[flipped]
-    ridge = _RIDGE * settings.confidence * np.sqrt(len(weights) / max(picks.user_count, 1))
+class _Factors(NamedTuple):
+    """Of one block's rows."""
 
-    random = np.random.default_rng(settings.seed)
-    item_factors = random.standard_normal((picks.item_count, size), np.float32) * 0.1
-    item_factors[picks.popularity == 0] = 0
-    user_factors = np.zeros((picks.user_count, size), np.float32)
+    table: Floats
+    route: Route
+
+
+def fit_picking(picks: AllPicks, settings: TrainingSettings) -> tuple[PickingHead, Parts[Floats]]:
+    """The head, and the users' vectors."""
+    popularity, confidence = picks.popularity, np.float32(settings.confidence)
+    # Near full rank the head would only learn to give a history back.
+    size = min(settings.picking_factors, max(int(np.count_nonzero(popularity)) // 4, 2))
+    ridge = _RIDGE * confidence * np.sqrt(popularity.sum(dtype=float) / picks.user_count)
+    matrix = picks.parts.map(lambda p: Matrix(p.offsets, p.items, (confidence * p.affinity,)))
+    by_user, by_item = (blocks.kept() for blocks in both_sides(matrix, len(popularity)))
+
+    users = by_user.map(partial(_zeros, size=size))
+    items = by_item.map(partial(_random, shape=(len(popularity), size), seed=settings.seed)).kept()
     for _ in range(_SWEEPS):
-        user_factors = _solve_side(*user_side, user_factors, item_factors, ridge)
-        item_factors = _solve_side(*item_side, item_factors, user_factors, ridge)
+        users = _solve_side(by_user, users, items, ridge)
+        items = _solve_side(by_item, items, users, ridge)
 
     # The head works where the items are white. There, users and items are x·L and y·L⁻ᵀ.
-    whiten, root = _whitening(item_factors, ridge)
-    user_whitening = whiten.T @ _whitening(user_factors, ridge)[0]
-    head = PickingHead(ItemVectors.of(item_factors @ whiten), user_whitening, settings.confidence)
-    return head, user_factors @ root
+    whiten, root = _whitening(items, ridge)
+    item_factors = by_code(items.map(lambda factors: factors.table @ whiten).gather())
+    user_whitening = whiten.T @ _whitening(users, ridge)[0]
+    head = PickingHead(ItemVectors.of(item_factors), user_whitening, settings.confidence)
+    return head, users.map(lambda factors: factors.table @ root)
+
+
+def _zeros(users: Block, size: int) -> _Factors:
+    return _Factors(np.zeros((len(users.offsets) - 1, size), np.float32), users.route)
+
+
+def _random(items: Block, shape: tuple[int, int], seed: int) -> _Factors:
+    table = np.random.default_rng(seed).standard_normal(shape, np.float32)[items.codes] * 0.1
+    table[np.diff(items.offsets) == 0] = 0
+    return _Factors(table, items.route)
 
 
 def _solve_side(
-    offsets: Longs, others: Codes, weights: Floats, own: Floats, other: Floats, ridge: float
-) -> Floats:
+    blocks: Parts[Block], own: Parts[_Factors], other: Parts[_Factors], ridge: float
+) -> Parts[_Factors]:
     whiten, root = _whitening(other, ridge)
-    whitened = frozen(other @ whiten)
-
-    def solve(rows: slice) -> Floats:
-        part, entries = entries_of(offsets, rows)
-        start = own[rows] @ root
-        solved = solve_picking(
-            part, others[entries], weights[entries], whitened, np.zeros_like(start), start, _STEPS
-        )
-        return solved @ whiten.T
-
-    return np.vstack(sweep(offsets, solve))
+    received = other.map(lambda factors: factors.route.send_rows(factors.table @ whiten)).exchange()
+    return blocks.map(partial(_solve_block, whiten=whiten, root=root), own, received).kept()
 
 
-def _whitening(factors: Floats, ridge: float) -> tuple[Floats, Floats]:
+def _solve_block(
+    block: Block, own: _Factors, other: list[Floats], whiten: Floats, root: Floats
+) -> _Factors:
+    (weights,), whitened, table = block.columns, frozen(joined(other)), np.empty_like(own.table)
+
+    def solve(rows: slice) -> None:
+        offsets, entries = entries_of(block.offsets, rows)
+        start = own.table[rows] @ root
+        touched = offsets, block.others[entries], weights[entries]
+        solved = solve_picking(*touched, whitened, np.zeros_like(start), start, _STEPS)
+        table[rows] = solved @ whiten.T
+
+    sweep(block.offsets, solve)
+    return _Factors(table, block.route)
+
+
+def _whitening(side: Parts[_Factors], ridge: float) -> tuple[Floats, Floats]:
     """L⁻ᵀ and L, where LLᵀ = YᵀY + λI."""
-    identity = np.eye(factors.shape[1])
-    root = np.linalg.cholesky((factors.T @ factors) + ridge * identity)
+    gram = np.sum(side.map(lambda factors: factors.table.T @ factors.table).gather(), axis=0)
+    identity = np.eye(len(gram))
+    root = np.linalg.cholesky(gram + ridge * identity)
     inverse = scipy.linalg.solve_triangular(root, identity, lower=True)
     return inverse.T.astype(np.float32), root.astype(np.float32)

@@ -8,9 +8,12 @@ from typing import TypeVar, cast
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from core.arrays import Array, Codes, Longs
+from core.arrays import Codes, Longs, frozen
+from core.event_types import EventTypes
 from core.kernel import Function, kernel, on_all_cores
+from core.model.interests import interests_of
 from core.model.rows import Rows
+from trainer.parts import joined_rows
 
 Solved = TypeVar("Solved")
 
@@ -37,23 +40,30 @@ def sweep(offsets: Longs, solve: Callable[[slice], Solved]) -> list[Solved]:
     return on_all_cores(solve, [slice(start, end) for start, end in pairwise(bounds)])
 
 
+def from_interests(histories: Rows, types: EventTypes, read: Callable[[Rows], Rows]) -> Rows:
+    """What `read` takes from each user's interests, which all at once would take much memory."""
+
+    def run(users: slice) -> Rows:
+        return read(interests_of(histories.part(users), types))
+
+    return joined_rows(sweep(histories.offsets, run) or [run(slice(0, 0))])
+
+
 def entries_of(offsets: Longs, rows: slice) -> tuple[Longs, slice]:
     """The offsets of a run of rows, counted from its start, and where its entries lie."""
     part = offsets[rows.start : rows.stop + 1]
     return part - part[0], slice(int(part[0]), int(part[-1]))
 
 
-def by_item(items: Codes, size: int, order: Array | None = None) -> Rows:
-    """For each item, the places of its entries: in their own order, or in the given one."""
+def by_item(items: Codes, size: int) -> Rows:
+    """For each item, the places of its entries, in order."""
     rows = Rows.from_lengths(np.bincount(items, minlength=size), np.empty(len(items), np.int32))
-    _place(
-        items, np.arange(len(items)) if order is None else order, rows.offsets.copy(), rows.entries
-    )
+    _place(frozen(items), rows.offsets.copy(), rows.entries)
     return rows
 
 
 @kernel
-def _place(items: Codes, order: Longs, next_free: Longs, out: Codes) -> None:
-    for entry in order:
-        out[next_free[items[entry]]] = entry
-        next_free[items[entry]] += 1
+def _place(items: Codes, next_free: Longs, out: Codes) -> None:
+    for entry, item in enumerate(items):
+        out[next_free[item]] = entry
+        next_free[item] += 1

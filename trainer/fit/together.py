@@ -4,55 +4,99 @@ The weight from i to j is  cᵢⱼ / ((nᵢ + s)^0.7 (nⱼ + s)^0.3),  where n i
 sums over the histories that have both: 1 / √(how many picks apart), and less if j came first.
 """
 
+from functools import partial, reduce
+from itertools import pairwise
+from operator import add
+
 import numpy as np
+from scipy.sparse import csr_array
 
 from core.arrays import Codes, Floats, Longs
 from core.kernel import kernel
 from core.largest import largest
 from core.model.neighbours import Neighbours
 from core.model.rows import Rows
-from trainer.fit.picks import Picks
-from trainer.fit.sweep import sweep
+from trainer.fit.picks import AllPicks, Picks
+from trainer.fit.sweep import by_item, entries_of, sweep
+from trainer.parts import joined, joined_rows
 
 _KEPT = 150
+_KEPT_OF_A_PART = 600  # what is weak in each of several parts may be strong in their sum
 _WINDOW = 20
 _BACKWARDS = 0.3
 _SHRINK, _DAMPING = 10, 0.3
 _CLOSENESS = (np.arange(_WINDOW + 1).clip(1) ** -0.5).astype(np.float32)
 
 _ByUser = tuple[Longs, Codes, Codes, Floats, Longs]
+_Lists = tuple[Longs, Codes, Floats]
+"""Offsets, neighbours and weights."""
 
 
-def fit_together(picks: Picks) -> Neighbours:
-    counts = np.bincount(picks.items, np.abs(picks.affinity), picks.item_count) + _SHRINK
-    to_item, from_item = (counts ** -np.array([[_DAMPING], [1 - _DAMPING]])).astype(np.float32)
+def fit_together(picks: AllPicks) -> Neighbours:
+    size, parts = len(picks.popularity), picks.parts
+    counts = parts.map(lambda part: np.bincount(part.items, np.abs(part.affinity), size)).sum()
+    scales = ((counts + _SHRINK) ** -np.array([[_DAMPING], [1 - _DAMPING]])).astype(np.float32)
+    kept = _KEPT if parts.count == 1 else _KEPT_OF_A_PART
+    found = parts.map(partial(_within_part, scales=scales, kept=kept))
+    shares = found.map(partial(_split, count=parts.count)).exchange().map(_added_up).gather()
+    offsets, items, weights = zip(*shares, strict=True)
+    rows = joined_rows(list(map(Rows, offsets, items)))
+    return Neighbours(rows.offsets, rows.entries, joined(weights))
+
+
+def _within_part(picks: Picks, scales: Floats, kept: int) -> _Lists:
+    to_item, from_item = scales
+    flipped = by_item(picks.items, len(to_item))
     by_user = picks.offsets, picks.users, picks.items, picks.affinity, picks.times
+    # These lists can be most of a model, so they are written in place rather than joined.
+    room = Rows.from_lengths(np.minimum(flipped.lengths * 2 * _WINDOW, kept), picks.items).offsets
+    out = room, np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)
 
-    def solve(rows: slice) -> tuple[Longs, Codes, Floats]:
-        part = picks.by_item.part(rows)
-        return _neighbours(part.offsets, part.entries, by_user, from_item[rows], to_item)
+    def solve(rows: slice) -> Longs:
+        part, own = flipped.part(rows), (room[rows], *out[1:])
+        return _neighbours(part.offsets, part.entries, by_user, from_item[rows], to_item, kept, own)
 
-    parts = zip(*sweep(picks.by_item.offsets, solve), strict=True)
-    lengths, items, weights = map(np.concatenate, parts)
-    return Neighbours(Rows.from_lengths(lengths, items).offsets, items, weights)
+    return _closed_up(out, np.concatenate(sweep(flipped.offsets, solve)))
+
+
+def _split(lists: _Lists, count: int) -> list[_Lists]:
+    offsets, items, weights = lists
+    bounds = np.linspace(0, len(offsets) - 1, count + 1).astype(int)
+    runs = [entries_of(offsets, slice(start, end)) for start, end in pairwise(bounds)]
+    return [(own, items[entries], weights[entries]) for own, entries in runs]
+
+
+def _added_up(found: list[_Lists]) -> _Lists:
+    """The strongest neighbours of some items, from what each part found for them."""
+    if len(found) == 1:
+        return found[0]
+    shape = len(found[0][0]) - 1, 2**31 - 1
+    total = reduce(add, (csr_array(lists[::-1], shape) for lists in found))
+    lists = total.indptr.astype(np.int64), total.indices.astype(np.int32), total.data
+    return _closed_up(lists, _keep_strongest(lists))
 
 
 @kernel
 def _neighbours(
-    offsets: Longs, places: Codes, by_user: _ByUser, from_item: Floats, to_item: Floats
-) -> tuple[Longs, Codes, Floats]:
-    lengths, size = np.zeros(len(offsets) - 1, np.int64), 0
-    room = np.minimum(np.diff(offsets) * 2 * _WINDOW, _KEPT).sum()
-    found, weights = np.empty(room, np.int32), np.empty(room, np.float32)
+    offsets: Longs,
+    places: Codes,
+    by_user: _ByUser,
+    from_item: Floats,
+    to_item: Floats,
+    kept: int,
+    out: _Lists,
+) -> Longs:
+    """Writes each item's neighbours to its room in `out`, and returns how many it has."""
+    lengths, (starts, found, weights) = np.zeros(len(offsets) - 1, np.int64), out
     totals, met = np.zeros(len(to_item), np.float32), np.empty(len(to_item) + 1, np.int32)
     for row in range(len(lengths)):
         others = met[: _count(places[offsets[row] : offsets[row + 1]], by_user, totals, met)]
-        for item in np.sort(largest(totals[others] * to_item[others], None, _KEPT, others)):
-            found[size], weights[size] = item, from_item[row] * totals[item] * to_item[item]
-            size += 1
+        for item in np.sort(largest(totals[others] * to_item[others], None, kept, others)):
+            place = starts[row] + lengths[row]
+            found[place], weights[place] = item, from_item[row] * totals[item] * to_item[item]
             lengths[row] += 1
         totals[others] = 0
-    return lengths, found[:size].copy(), weights[:size].copy()
+    return lengths
 
 
 @kernel
@@ -69,3 +113,29 @@ def _count(places: Codes, by_user: _ByUser, totals: Floats, met: Codes) -> int:
                 count += totals[item] == 0
                 totals[item] += weight * (_BACKWARDS if times[other] < times[place] else 1)
     return count
+
+
+@kernel
+def _keep_strongest(lists: _Lists) -> Longs:
+    """Moves them to the front of each list, and returns how many they are."""
+    offsets, items, weights = lists
+    lengths = np.zeros(len(offsets) - 1, np.int64)
+    for row, start in enumerate(offsets[:-1]):
+        for place in np.sort(largest(weights[start : offsets[row + 1]], None, _KEPT, None)):
+            to = start + lengths[row]
+            items[to], weights[to] = items[start + place], weights[start + place]
+            lengths[row] += 1
+    return lengths
+
+
+@kernel
+def _closed_up(lists: _Lists, lengths: Longs) -> _Lists:
+    """The front of each list, with no gaps between them. It works in place."""
+    starts, items, weights = lists
+    offsets, end = np.zeros_like(starts), 0
+    for row, length in enumerate(lengths):
+        for place in range(starts[row], starts[row] + length):
+            items[end], weights[end] = items[place], weights[place]
+            end += 1
+        offsets[row + 1] = end
+    return offsets, items[:end], weights[:end]

@@ -1,14 +1,17 @@
 import numpy as np
 
 from trainer.fit import ease
-from trainer.fit.picks import Picks
+from trainer.fit.picks import AllPicks, Picks
 from trainer.fit.together import fit_together
+from trainer.parts import LocalParts
 
 
 def picks_of(histories, item_count):
     items = np.concatenate(histories).astype(np.int32)
     offsets = np.cumsum([0, *map(len, histories)])
-    return Picks(offsets, items, np.ones(len(items), np.float32), np.arange(len(items)), item_count)
+    picks = Picks(offsets, items, np.ones(len(items), np.float32), np.arange(len(items)))
+    popularity = np.bincount(items, minlength=item_count).astype(np.float32)
+    return AllPicks(LocalParts([picks]), len(histories), popularity)
 
 
 def dense(neighbours, size):

@@ -1,106 +1,117 @@
 """Fits the rating head: SGD, then Bayesian sweeps."""
 
+from functools import partial
+
 import numpy as np
 from tqdm import tqdm
 
-from core.arrays import Array, Floats, frozen
+from core.arrays import Codes, Floats, Longs, frozen
+from core.kernel import kernel
+from core.model.content import ContentHead
 from core.model.drift import ITEM_SCALES, USER_SCALES, ItemDrift, period_of
 from core.model.item_vectors import ItemVectors
+from core.model.profile import touched_items
 from core.model.rating import RatingHead, Scale, prior_features
-from core.model.rating_solve import Observed
 from core.model.rows import Rows
 from core.records import NO_TIME
 from core.settings import TrainingSettings
+from trainer.dataset import AnyDataset, Users
+from trainer.fit.content import topics_of
 from trainer.fit.rating.embedding import embed_touches
-from trainer.fit.rating.refine import Side
-from trainer.fit.rating.sgd import Epoch, fit_sgd
-from trainer.fit.sweep import by_item
+from trainer.fit.rating.refine import Beliefs, Side
+from trainer.fit.rating.sgd import Epoch
+from trainer.fit.rating.start import find_start
+from trainer.fit.sides import Block, Matrix, both_sides, by_code, rows_by_code
+from trainer.fit.sweep import from_interests
 
 _FIRST_NOISE, _MIN_NOISE = 0.6, 0.01
 _MIN_USER_SWEEPS = 4  # fold-in needs a learned prior and noise, even for SGD's own item factors
+_PERIOD_BIAS = np.dtype([("period", np.int64), ("bias", np.float32)])
 
 
 def fit_rating_head(
-    ratings: Rows, touched: Rows, content: Floats, settings: TrainingSettings
-) -> tuple[RatingHead, list[Epoch]]:
-    """The head and SGD's learning curve. `content` has a row of features for every item."""
-    scale, item_count = find_scale(ratings.entries["value"]), len(content)
-    users, items = ratings.owners(), ratings.entries["item"].copy()
-    values, times = scale.standardise(ratings.entries["value"]), ratings.entries["time"].copy()
-    start = fit_sgd(users, items, values, (len(ratings), item_count), settings)
-    user_factors, item_factors = _on_principal_axes(start.user_factors, start.item_factors)
+    dataset: AnyDataset, content: ContentHead, settings: TrainingSettings
+) -> tuple[RatingHead | None, list[Epoch]]:
+    """The head, if there are ratings, and SGD's learning curve."""
+    item_count, types = len(dataset.catalogue), dataset.types
+    start = find_start(dataset.parts, item_count, settings)
+    if start is None:
+        return None, []
+    scale, first_means, curve = start
 
-    user_embedding, item_embedding = map(frozen, embed_touches(touched, item_count, settings.seed))
-    user_side = Side(
-        Observed(ratings.offsets, items, values, times),
-        np.column_stack([user_factors, np.ones_like(start.user_bias), start.user_bias]),
-        prior_features(touched.offsets, item_embedding, touched.entries),
-        USER_SCALES,
-    )
-    user_side.prior.expect_slope()
-    periods, touchers = period_of(times), by_item(touched.entries, item_count)
-    flipped = by_item(items, item_count, np.argsort(periods, kind="stable"))
-    order, toucher_codes = flipped.entries, touched.owners()[touchers.entries]
-    item_side = Side(
-        Observed(flipped.offsets, users[order], values[order], periods[order]),
-        np.column_stack([item_factors, start.item_bias]),
-        np.hstack([prior_features(touchers.offsets, user_embedding, toucher_codes), content]),
-        ITEM_SCALES,
+    touched = dataset.parts.map(lambda part: from_interests(part.histories, types, touched_items))
+    touched = touched.kept()
+    embedding, item_features = embed_touches(touched, item_count, settings.seed)
+    item_features = np.hstack([item_features, topics_of(content, item_count, settings.seed)])
+    features = touched.map(
+        lambda rows: prior_features(rows.offsets, embedding.trained, rows.entries)
     )
 
-    noise, item_drift = _FIRST_NOISE, np.zeros_like(values)
-    sweeps = range(max(settings.refine, _MIN_USER_SWEEPS))
+    by_user, by_item = both_sides(dataset.parts.map(partial(_matrix, scale=scale)), item_count)
+    by_item, size = by_item.map(_in_periods), first_means.shape[1]
+    users = Side(by_user, features, size + 1, USER_SCALES)
+    users.prior.expect_slope()
+    items = Side(by_item, by_item.map(lambda block: item_features[block.codes]), size, ITEM_SCALES)
+    items.start_from(first_means)
+    del start, first_means, touched
+
+    noise, sweeps = _FIRST_NOISE, range(max(settings.refine, _MIN_USER_SWEEPS))
     for done in tqdm(sweeps, desc="Refining", unit="sweep", leave=False, disable=None):
-        noise = max(user_side.solve(item_side, item_drift, noise), _MIN_NOISE)
+        noise = max(users.solve(items, noise), _MIN_NOISE)
         if done < settings.refine:
-            item_side.solve(user_side, user_side.drift[order], noise)
-            item_drift[order] = item_side.drift
+            items.solve(users, noise)
 
+    *tables, drifts = zip(*items.blocks().map(_for_the_head).gather(), strict=True)
+    (means, variances, counts), drift = map(by_code, tables), rows_by_code(drifts)
     # An unknown item is taken for one of the least rated.
-    counts = flipped.lengths
     rare = (counts > 0) & (counts <= np.quantile(counts[counts > 0], 0.1))
-    unknown = np.asarray(item_side.prior.means()[rare].mean(axis=0), np.float32)
-    unknown_variances = np.reciprocal(item_side.prior.precision)
+    unknown = item_features[rare].mean(axis=0) @ items.prior.weights
     head = RatingHead(
         scale=scale,
-        item_means=ItemVectors.of(item_side.means, unknown),
-        item_variances=ItemVectors.of(item_side.variances, unknown_variances),
-        item_embedding=ItemVectors.of(item_embedding),
-        user_prior=frozen(user_side.prior.weights),
-        user_precision=frozen(user_side.prior.precision),
+        item_means=ItemVectors.of(means, unknown),
+        item_variances=ItemVectors.of(variances, np.reciprocal(items.prior.precision)),
+        item_embedding=embedding,
+        user_prior=frozen(users.prior.weights),
+        user_precision=frozen(users.prior.precision),
         noise=noise,
-        user_drift_variances=frozen(user_side.drift_variances),
-        item_drift=_half_yearly_biases(item_side),
+        user_drift_variances=frozen(users.drift_variances),
+        item_drift=ItemDrift(
+            drift.offsets, drift.entries["period"].copy(), drift.entries["bias"].copy()
+        ),
     )
-    return head, start.curve
+    return head, curve
 
 
-def _on_principal_axes(users: Floats, items: Floats) -> tuple[Floats, Floats]:
-    """The same products, from uncorrelated factors. The priors treat factors as independent, and
-    sweeps are slow to find that rotation themselves."""
-    tiny = 1e-6 * np.eye(users.shape[1])
-    user_root, item_root = (
-        np.linalg.cholesky(x.T @ x + tiny) for x in (users.astype(float), items.astype(float))
-    )
-    left, strengths, right = np.linalg.svd(user_root.T @ item_root)
-    balance = (len(users) / len(items)) ** 0.25
-    to_users = np.linalg.solve(user_root.T, left) * np.sqrt(strengths) * balance
-    to_items = np.linalg.solve(item_root.T, right.T) * np.sqrt(strengths) / balance
-    return users @ to_users.astype(np.float32), items @ to_items.astype(np.float32)
+def _matrix(users: Users, scale: Scale) -> Matrix:
+    ratings = users.ratings
+    columns = scale.standardise(ratings.entries["value"]), ratings.entries["time"].copy()
+    return Matrix(ratings.offsets, ratings.entries["item"].copy(), columns)
 
 
-def find_scale(ratings: Array) -> Scale:
-    """The range leaves out the few ratings that lie far outside all the others."""
-    low, high = np.quantile(ratings, [0.01, 0.99], method="nearest")
-    margin = 2 * (high - low) or max(abs(high), 1)
-    usual = ratings[(ratings >= low - margin) & (ratings <= high + margin)]
-    deviation = float(usual.std()) if usual.min() < usual.max() else 1.0
-    return Scale(float(usual.mean()), deviation, float(usual.min()), float(usual.max()))
+def _in_periods(items: Block) -> Block:
+    """An item's time is the half-year, and the solve takes its ratings in that order."""
+    values, times = items.columns
+    periods = period_of(times)
+    return items._replace(columns=(values, periods)).reordered(_sort_rows(items.offsets, periods))
 
 
-def _half_yearly_biases(items: Side) -> ItemDrift:
-    periods = Rows(items.ratings.offsets, items.ratings.times)
-    first = (periods.places() == 0) | (periods.entries != np.roll(periods.entries, 1))
-    first &= (periods.entries != NO_TIME) & (items.drift != 0)
-    periods = periods.keeping(first)
-    return ItemDrift(periods.offsets, periods.entries, items.drift[first])
+@kernel
+def _sort_rows(offsets: Longs, keys: Longs) -> Codes:
+    order = np.empty(len(keys), np.int32)
+    for row in range(len(offsets) - 1):
+        start = offsets[row]
+        for n, place in enumerate(np.argsort(keys[start : offsets[row + 1]], kind="mergesort")):
+            order[start + n] = start + place
+    return order
+
+
+def _for_the_head(items: tuple[Block, Beliefs]) -> tuple[Floats, Floats, Longs, Rows]:
+    """A block's means, variances, counts of ratings, and half-yearly biases."""
+    block, beliefs = items
+    periods, counts = block.columns[1], np.diff(block.offsets)
+    first = periods != np.roll(periods, 1)
+    first[block.offsets[:-1][counts > 0]] = True
+    first &= (periods != NO_TIME) & (beliefs.drift != 0)
+    kept = Rows(block.offsets, periods).keeping(first)
+    biases = np.rec.fromarrays([kept.entries, beliefs.drift[first]], _PERIOD_BIAS)
+    return beliefs.means, beliefs.variances, counts, Rows(kept.offsets, np.asarray(biases))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from core.arrays import Floats, Mask
+from core.arrays import Floats
+from core.kernel import on_all_cores
 
-_MAX_ROWS = 30_000
 _MAX_PRECISION = 1e4
 _FIRST_PRECISION, _FIRST_SLOPE_PRECISION, _FIRST_BIAS_PRECISION = 20, 10, 5
 _FIRST_RIDGE = 100.0
@@ -16,33 +16,26 @@ _UNSHRUNK = 2  # features: the constant and the log count
 class LearnedPrior:
     """xₖ ~ N(features · weightsₖ, 1 / precisionₖ) for each dimension k of a row's vector."""
 
-    def __init__(self, features: Floats, rated: Mask, size: int) -> None:
-        self.features = features
+    def __init__(self, sample: Floats, size: int) -> None:
+        """`sample` has the features of the rows that it will learn from."""
         self.precision = np.full(size, _FIRST_PRECISION, np.float32)
         self.precision[-1] = _FIRST_BIAS_PRECISION
-        self.weights = np.zeros((features.shape[1], size), np.float32)
-        rows = np.flatnonzero(rated)
-        self._rows = rows[:: len(rows) // _MAX_ROWS + 1]
-        self._sample = features[self._rows]
+        self.weights = np.zeros((sample.shape[1], size), np.float32)
+        self._sample = sample
         self._gram = (self._sample.T @ self._sample).astype(float)
-        self._spread = np.diag(self._gram) / len(self._rows) + 1e-12
+        self._spread = np.diag(self._gram) / len(sample) + 1e-12
         self._ridge = np.full(size, _FIRST_RIDGE)
 
     def expect_slope(self) -> None:
         """For users: the dimension before the bias starts from 1, and not from 0."""
         self.weights[0, -2], self.precision[-2] = 1, _FIRST_SLOPE_PRECISION
 
-    def means(self) -> Floats:
-        return self.features @ self.weights
-
     def update(self, means: Floats, variances: Floats) -> None:
         """MacKay's fixed-point step: far quicker than EM where most rows have few ratings."""
-        means = means[self._rows]
         # How much of each estimate comes from the row's ratings rather than from the prior.
-        informed = np.clip(1 - variances[self._rows] * self.precision, 1e-6, 1)
+        informed = np.clip(1 - variances * self.precision, 1e-6, 1)
         pulls = (means - self._sample @ self.weights).T @ self._sample
-        for k in range(len(self.precision)):
-            self._update_weights(k, informed[:, k], pulls[k])
+        on_all_cores(lambda k: self._update_weights(k, informed[:, k], pulls[k]), range(len(pulls)))
 
         surprise = np.square(means - self._sample @ self.weights).sum(axis=0)
         inertia = _PRECISION_DAMPING * (1 - informed).sum(axis=0) + 1

@@ -1,0 +1,60 @@
+"""Where the sweeps start: the scale and SGD's items, from as many ratings as one machine takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Array, Floats
+from core.model.rating import Scale
+from core.model.rows import Rows
+from core.settings import TrainingSettings
+from trainer.dataset import Users
+from trainer.fit.rating.sgd import Epoch, fit_sgd
+from trainer.parts import Parts, joined_rows, rows_at, sampled
+
+
+class Start(NamedTuple):
+    scale: Scale
+    item_means: Floats
+    """Zeros for an item that the sample lacks. Its first sweep gives it a vector like any other."""
+    curve: list[Epoch]
+
+
+def find_start(users: Parts[Users], item_count: int, settings: TrainingSettings) -> Start | None:
+    """None where there are no ratings."""
+    size = users.sample_size
+
+    def sample(part: Users) -> Rows:
+        ratings = part.ratings
+        return rows_at(ratings, sampled(ratings.lengths, size, settings.seed))
+
+    ratings = joined_rows(users.map(sample).gather())
+    if not len(ratings.entries):
+        return None
+    scale, items = find_scale(ratings.entries["value"]), ratings.entries["item"].copy()
+    values = scale.standardise(ratings.entries["value"])
+    fit = fit_sgd(ratings.owners(), items, values, (len(ratings), item_count), settings)
+    factors = _on_principal_axes(fit.user_factors, fit.item_factors)
+    return Start(scale, np.column_stack([factors, fit.item_bias]), fit.curve)
+
+
+def find_scale(ratings: Array) -> Scale:
+    """The range leaves out the few ratings that lie far outside all the others."""
+    low, high = np.quantile(ratings, [0.01, 0.99], method="nearest")
+    margin = 2 * (high - low) or max(abs(high), 1)
+    usual = ratings[(ratings >= low - margin) & (ratings <= high + margin)]
+    deviation = float(usual.std()) if usual.min() < usual.max() else 1.0
+    return Scale(float(usual.mean()), deviation, float(usual.min()), float(usual.max()))
+
+
+def _on_principal_axes(users: Floats, items: Floats) -> Floats:
+    """The items, turned so that uncorrelated factors give the same products. The priors treat
+    factors as independent, and sweeps are slow to find that rotation themselves."""
+    tiny = 1e-6 * np.eye(users.shape[1])
+    user_root, item_root = (
+        np.linalg.cholesky(x.T @ x + tiny) for x in (each.astype(float) for each in (users, items))
+    )
+    _, strengths, right = np.linalg.svd(user_root.T @ item_root)
+    balance = (len(users) / len(items)) ** 0.25
+    to_items = np.linalg.solve(item_root.T, right.T) * np.sqrt(strengths) / balance
+    return items @ np.asarray(to_items, np.float32)

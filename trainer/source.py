@@ -1,0 +1,59 @@
+"""Where a training gets its records, and where it leaves what it made of each user."""
+
+from functools import partial
+from typing import Protocol
+
+from core.event_types import EventTypes
+from core.model.interests import interests_of
+from core.model.model import Model
+from core.model.profile import fold_in_many, pack_vectors, starting_vectors
+from core.settings import Settings
+from core.store.base import Store
+from trainer.dataset import Share, SplitDataset, Users
+from trainer.fit.sweep import sweep
+from trainer.parts import Parts
+from trainer.popularity import recount
+from trainer.retention import drop_old_events
+
+
+class Source(Protocol):
+    writes: int | None
+    """After `read`: the store's count of writes, if the records came from there."""
+
+    def read(self) -> SplitDataset: ...
+
+    def publish_vectors(self, dataset: SplitDataset, model: Model, version: str) -> None: ...
+
+
+class StoreSource:
+    def __init__(self, store: Store, settings: Settings, shares: Parts[Share]) -> None:
+        self._store, self._settings, self._shares = store, settings, shares
+        self.writes: int | None = None
+
+    def read(self) -> SplitDataset:
+        self._shares.map(partial(_drop_old_events, settings=self._settings)).gather()
+        self.writes = self._store.write_count()
+        return recount(self._store, self._settings, self._shares)
+
+    def publish_vectors(self, dataset: SplitDataset, model: Model, version: str) -> None:
+        publish = partial(_publish_vectors, types=dataset.types, model=model, version=version)
+        self._shares.map(publish, dataset.parts).gather()
+
+
+def _drop_old_events(share: Share, settings: Settings) -> None:
+    with share.open() as store:
+        drop_old_events(store, settings, share.partition)
+
+
+def _publish_vectors(
+    share: Share, users: Users, types: EventTypes, model: Model, version: str
+) -> None:
+    def publish(rows: slice) -> None:
+        histories = users.histories.part(rows)
+        prior = starting_vectors(model, users.user_attributes[rows])
+        vectors = fold_in_many(model, histories, interests_of(histories, types), prior)
+        owners = users.user_ids[rows], users.revisions[rows]
+        store.write_vectors(list(zip(*owners, pack_vectors(version, vectors), strict=True)))
+
+    with share.open() as store:
+        sweep(users.histories.offsets, publish)
