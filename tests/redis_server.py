@@ -14,20 +14,24 @@ SAFE_REDIS = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": 
 
 
 class RedisServer:
-    def __init__(self, folder, options):
+    def __init__(self, folder, options, *, sentinel=False):
         if not shutil.which("redis-server"):
             hint = "needs redis-server: `apt install redis-server` or `brew install redis`"
             (pytest.fail if os.environ.get("CI") else pytest.skip)(hint)
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.folder = folder
-        self.client = redis.Redis.from_url(self.url, protocol=2)
-        options = {"bind": "127.0.0.1", "port": self.port, "save": '""', **SAFE_REDIS, **options}
+        self.client = redis.Redis.from_url(
+            self.url, protocol=2, password=options.get("requirepass")
+        )
+        self._flags = ["--sentinel"] if sentinel else []
+        usual = {} if sentinel else {"save": '""', **SAFE_REDIS}
+        options = {"bind": "127.0.0.1", "port": self.port, **usual, **options}
         (folder / "redis.conf").write_text("".join(f"{k} {v}\n" for k, v in options.items()))
 
     def start(self):
         command = ["redis-server", self.folder / "redis.conf", "--logfile", "redis.log"]
-        self.process = subprocess.Popen(command, cwd=self.folder)
+        self.process = subprocess.Popen(command + self._flags, cwd=self.folder)
         while not self._answers():
             assert self.process.poll() is None, (self.folder / "redis.log").read_text()
             time.sleep(0.01)

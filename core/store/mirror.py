@@ -14,7 +14,7 @@ from core.live.catalogue import Item
 from core.live.change import Change
 from core.live.live import FirstPick, Live
 from core.live.trending import Trending
-from core.store.base import FeedPosition, ItemPage, Store
+from core.store.base import FEED_LENGTH, FeedPosition, ItemPage, Store
 from core.store.rewind import RETIRED, CatalogueRewound
 
 _EPOCH = "live"

@@ -26,8 +26,9 @@ def store_folder(settings: Settings) -> Path | None:
     url = _URL_SCHEME.match(settings.store)
     if url is None:
         return Path(settings.store).expanduser().absolute()
-    if url[1] not in ("redis", "rediss"):
+    if url[1] not in ("redis", "rediss", "redis+sentinel", "rediss+sentinel"):
         raise InvalidInput(
-            f"the store must be a folder, or a redis:// or rediss:// URL, not a {url[1]}:// URL"
+            "the store must be a folder, or a redis://, rediss://, redis+sentinel:// or "
+            f"rediss+sentinel:// URL, not a {url[1]}:// URL"
         )
     return None

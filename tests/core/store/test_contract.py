@@ -1,4 +1,4 @@
-"""What every store does alike."""
+"""What every store does alike: SQLite, and Redis alone, behind Sentinel and as a cluster."""
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +12,13 @@ from core.store.base import ABSENT, CHUNK_BYTES, Partition, StoredUser, UserWrit
 from core.store.opening import open_store
 from core.store.redis import RedisStore
 from core.store.sqlite import SqliteStore
+
+
+@pytest.fixture(params=["sqlite", "redis", "sentinel", "cluster"])
+def store_url(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "store")
+    return request.getfixturevalue(f"{request.param}_url")
 
 
 def put(store, user_id, document=b"history", change=None):
@@ -153,7 +160,7 @@ def test_the_feed_gives_every_change_once_over_many_pages(store):
 
 @pytest.fixture
 def store_keeping_five_changes(settings):
-    if settings.store.startswith("redis:"):
+    if settings.store.startswith("redis"):
         store = RedisStore(settings, feed_length=5 * 32)
     else:
         store = SqliteStore(Path(settings.store), feed_length=5)

@@ -20,6 +20,12 @@ from core.store.opening import open_store
         '"redis://:hunter2@127.0.0.1"',
         "redis://:hunter2@127.0.0.1:1/name",
         "redis://:hunter2@127.0.0.1:1?unknown=1",
+        "redis://:hunter2@127.0.0.1:1,",
+        "redis+sentinel://:hunter2@127.0.0.1:1",
+        "redis+sentinel://me:1/hunter2@127.0.0.1:1",
+        "redis+sentinel://127.0.0.1:1/main/x?sentinel_password=hunter2",
+        "redis+sentinel://127.0.0.1:1/main?sentinel_password=hunter2#x",
+        "redis+cluster://:hunter2@127.0.0.1:1",
     ],
 )
 def test_a_bad_url_is_explained_without_its_password(url):

@@ -5,14 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from redis.crc import key_slot
 
 from core.errors import StoreRefused, StoreUnavailable
 from core.history import RECORD, History
 from core.settings import Settings
 from core.store.base import ABSENT, CHUNK_BYTES, UserWrite
 from core.store.opening import open_store
-from core.store.redis_link import Link
 from core.user import User
 
 STOCK = {"appendonly": "no", "appendfsync": "everysec"}
@@ -176,15 +174,13 @@ def test_the_chunks_of_an_interrupted_writer_expire(server, store, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("core.store.redis_blobs.RedisBlobs._replace", interrupt)
+    monkeypatch.setattr("core.store.redis.blobs.RedisBlobs._replace", interrupt)
     with suppress(KeyboardInterrupt):
         store.write_blob("model", bytes(2 * CHUNK_BYTES))
     assert [server.client.ttl(key) > 0 for key in server.client.keys("*blob*")] == [True, True]
 
 
-def test_keys_have_the_prefix_and_a_scripts_keys_share_a_slot(server, monkeypatch):
-    sent, batch = [], Link.batch
-    monkeypatch.setattr(Link, "batch", lambda link, each: sent.extend(each) or batch(link, each))
+def test_every_key_has_the_prefix(server):
     ids = [f"{{{number}}}" for number in range(100)]
     with open_store(Settings(store=server.url, redis_prefix="shop")) as store:
         store.write_users([UserWrite(each, ABSENT, b"history", b"change") for each in ids])
@@ -192,19 +188,36 @@ def test_keys_have_the_prefix_and_a_scripts_keys_share_a_slot(server, monkeypatc
         store.write_items(0, dict.fromkeys(range(300), b"item"))
         store.write_blob("model", bytes(2 * CHUNK_BYTES))
         store.add_counts({"served": 1})
-    declared = [command[3 : 3 + command[2]] for command in sent if command[0] == "EVAL"]
-    assert {len({key_slot(key.encode()) for key in keys}) for keys in declared} == {1}
-    assert {key.decode() for key in server.client.keys("*")} <= set().union(*declared)
-    assert server.client.keys("shop:*") == server.client.keys("*")
+    assert sorted(server.client.keys("shop:*")) == sorted(server.client.keys("*"))
 
 
-def test_a_rating_takes_under_50_bytes(server, store):
+def test_a_connection_that_redis_closed_while_idle_fails_no_call(server, store):
+    server.client.client_kill_filter(_type="normal")
+    time.sleep(0.2)
+    assert create(store, "a")
+
+
+def test_a_requests_commands_do_not_depend_on_the_number_of_users(server, store):
+    def work_of_requests(user_id):
+        server.client.config_resetstat()
+        create(store, user_id)
+        store.revisions([user_id])
+        store.read_users([user_id])
+        sent = server.client.info("stats")["total_net_output_bytes"]
+        return sent, {name: n["calls"] for name, n in server.client.info("commandstats").items()}
+
+    among_few = work_of_requests("a")
+    store.write_users([UserWrite(str(n), ABSENT, b"history", b"change") for n in range(5_000)])
+    assert work_of_requests("b") == among_few
+
+
+def test_a_rating_takes_under_50_bytes(server, settings):
     def used():
         server.client.client_kill_filter(_type="normal")  # their buffers are not data
         return server.client.info("memory")["used_memory"]
 
     users, ratings, before = 5_000, 20, used()
     document = User(History(np.zeros(ratings, RECORD))).pack()
-    for start in range(0, users, 100):
-        store.write_users([UserWrite(str(start + n), ABSENT, document, None) for n in range(100)])
+    with open_store(settings) as store:
+        store.write_users([UserWrite(str(n), ABSENT, document, None) for n in range(users)])
     assert RECORD.itemsize < (used() - before) / (users * ratings) < 50

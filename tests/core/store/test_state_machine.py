@@ -114,6 +114,14 @@ class StoreMachine(RuleBasedStateMachine):
 
 
 def test_a_store_behaves_like_dictionaries(store_url):
+    check_against_dictionaries(store_url, examples=15)
+
+
+def test_a_cluster_behaves_like_dictionaries(cluster_url):
+    check_against_dictionaries(cluster_url, examples=5)
+
+
+def check_against_dictionaries(store_url, examples):
     runs = count()
 
     def on_an_empty_store():
@@ -122,6 +130,10 @@ def test_a_store_behaves_like_dictionaries(store_url):
         return StoreMachine(Settings(store=url, redis_prefix=run))
 
     quick = hypothesis.settings(
-        max_examples=15, stateful_step_count=25, derandomize=True, deadline=None, database=None
+        max_examples=examples,
+        stateful_step_count=25,
+        derandomize=True,
+        deadline=None,
+        database=None,
     )
     run_state_machine_as_test(on_an_empty_store, settings=quick)

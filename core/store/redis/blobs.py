@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from core.errors import StoreUnavailable
 from core.store.base import chunks_of
-from core.store.redis_link import CommandRefused, Link
-from core.store.redis_scripts import SWAP_BLOB, script
+from core.store.redis.link import Link
+from core.store.redis.node import CommandRefused
+from core.store.redis.scripts import SWAP_BLOB, script
 
 _UPLOAD_SECONDS = 3600
 
@@ -50,7 +51,8 @@ class RedisBlobs:
         while not outcome:
             old = self._link.call("GET", key) or b""
             keys = [key, *chunk_keys, *_chunk_keys(key, old)]
-            outcome = self._link.call(*script(SWAP_BLOB, keys, (old, manifest, len(chunk_keys))))
+            swap = script(SWAP_BLOB, keys, (old, manifest, len(chunk_keys)))
+            (outcome,) = self._link.commit([swap])
         if outcome < 0:
             raise StoreUnavailable(f"a part of {key} was lost before the rest was written")
 
