@@ -42,6 +42,11 @@ class _Environment(BaseSettings):
             source = f"--{name.replace('_', '-')}" if given_as_flag else f"FOLDIN_{name.upper()}"
             raise InvalidInput(f"{source}: {problem['msg']}") from None
 
+    @classmethod
+    def from_flags(cls, flags: dict[str, Any]) -> Self:
+        """Takes its own from among all of a command's flags."""
+        return cls.load(**{name: flags.get(name) for name in cls.model_fields})
+
 
 class Settings(_Environment):
     """The store, the meaning of records, and the service."""
@@ -95,7 +100,13 @@ class TrainingSettings(_Environment):
     min_count: int = Field(default=1, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
-    @classmethod
-    def from_flags(cls, flags: dict[str, Any]) -> Self:
-        """Takes its own from among all of a command's flags."""
-        return cls.load(**{name: flags[name] for name in cls.model_fields})
+
+class EngineSettings(_Environment):
+    """Where a training runs, and what it reads."""
+
+    engine: Literal["local", "spark"] = "local"
+    master: str | None = None
+    parquet: str | None = Field(default=None, repr=False)
+    partitions: int | None = Field(default=None, ge=1, le=4096)
+    sample: int = Field(default=2_000_000, ge=10_000)
+    spark_conf: dict[str, str] = Field(default={}, repr=False)
