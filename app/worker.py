@@ -19,6 +19,9 @@ from core.store.opening import open_store
 
 _SWITCH_INTERVAL = 0.0005
 """How long a background thread can keep a request from the interpreter. Python's own is 5 ms."""
+_COLLECT_AFTER = (5_000, 2, 20)
+"""Above what the requests under way hold. At Python's own 700 objects, they would seem long-lived,
+and bring on full collections, which walk every hot user."""
 
 
 def start_worker(settings: Settings) -> ASGIApp:
@@ -32,6 +35,7 @@ def start_worker(settings: Settings) -> ASGIApp:
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.collect()
     gc.freeze()  # what has been loaded so far stays, so collections need not walk it
+    gc.set_threshold(*_COLLECT_AFTER)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     logger.info("ready on http://%s:%d (see /console and /docs)", host, settings.port)
     return app

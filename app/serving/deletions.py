@@ -3,12 +3,16 @@
 No reply depends on this, since hot users are checked against the store before they are used.
 """
 
+import time
+
 from app.serving.deployments import Deployments
 from core.records import stamp
 from core.store.base import Store
 
 _LAST_DELETION = "last-deletion"
 """It changes after a deletion, and names nobody."""
+_REST_PER_CHECK = 20
+"""A check covers every hot user, so the next one waits this many times as long as it took."""
 
 
 class Deletions:
@@ -16,6 +20,7 @@ class Deletions:
         self._store = store
         self._deployments = deployments
         self._handled: bytes | None = None
+        self._rest_until = 0.0
 
     def announce(self, user_id: str) -> None:
         for deployment in self._deployments.split.serving:
@@ -26,7 +31,8 @@ class Deletions:
 
     def follow(self) -> None:
         last = self._store.read_value(_LAST_DELETION)
-        if last != self._handled:
+        if last != self._handled and (started := time.monotonic()) >= self._rest_until:
             for deployment in self._deployments.split.serving:
                 deployment.recheck(deployment.hot.everyone())
             self._handled = last
+            self._rest_until = started + _REST_PER_CHECK * (time.monotonic() - started)
