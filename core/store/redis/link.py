@@ -9,7 +9,7 @@ import redis
 from redis.exceptions import AskError, ClusterDownError, MovedError, TryAgainError
 
 from core.errors import StoreUnavailable
-from core.store.redis.node import Command, Node
+from core.store.redis.node import Command, Node, Sent
 from core.store.redis.topology import find_topology
 from core.store.redis.url import Address, RedisUrl
 
@@ -72,13 +72,12 @@ class Link:
         rows_of: defaultdict[Node, list[int]] = defaultdict(list)
         for row, command in enumerate(commands):
             rows_of[self.node_of(str(command[_FIRST_KEY.get(command[0], 1)]))].append(row)
-        sent = [
+        asked = [
             (node, rows, _send(node, [commands[row] for row in rows], replicas))
             for node, rows in rows_of.items()
         ]
         received = [
-            (node, rows, _receive(node, connection, len(rows), replicas))
-            for node, rows, connection in sent
+            (node, rows, _receive(node, sent, len(rows), replicas)) for node, rows, sent in asked
         ]
         replies: list[Any] = [None] * len(commands)
         for node, rows, node_replies in received:
@@ -120,15 +119,15 @@ class Link:
         return self._nodes.get(address) or self._nodes.setdefault(address, Node(address, self._url))
 
 
-def _send(node: Node, commands: Sequence[Command], replicas: int) -> Any:
+def _send(node: Node, commands: Sequence[Command], replicas: int) -> Sent:
     wait = ("WAIT", replicas, _REPLICA_MILLISECONDS)
     return node.send([*commands, wait] if replicas else commands)
 
 
-def _receive(node: Node, connection: Any, count: int, replicas: int) -> list[Any]:
+def _receive(node: Node, sent: Sent, count: int, replicas: int) -> list[Any]:
     if not replicas:
-        return node.receive(connection, count)
-    *replies, reached = node.receive(connection, count + 1)
+        return node.receive(sent, count)
+    *replies, reached = node.receive(sent, count + 1)
     if isinstance(reached, int):
         if reached >= replicas:
             return replies

@@ -120,7 +120,7 @@ def test_writes_survive_a_kill_and_the_store_recovers_by_itself(server, store):
 def test_a_hung_redis_times_out_and_the_write_is_not_sent_again(server):
     with open_store(Settings(store=f"{server.url}?socket_timeout=0.5")) as store:
         server.process.send_signal(signal.SIGSTOP)
-        with pytest.raises(StoreUnavailable, match="Timeout"):
+        with pytest.raises(StoreUnavailable, match="timed out"):
             store.add_counts({"served": 1})
         server.process.send_signal(signal.SIGCONT)
         assert store.read_counts() in ({}, {"served": 1})

@@ -1,6 +1,8 @@
 """Finding the servers of a cluster or behind Sentinel, and following keys that move."""
 
 import re
+import shutil
+import subprocess
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +13,12 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from core.errors import InvalidInput, StoreRefused, StoreUnavailable
 from core.settings import Settings
-from core.store.base import ABSENT, UserWrite
+from core.store.base import ABSENT, CHUNK_BYTES, UserWrite
 from core.store.opening import open_store
 from core.store.redis.shards import SHARDS, Shards
 from tests.redis_groups import CATALOGUE, SENTINEL_PASSWORD
+from tests.redis_server import RedisServer
+from tests.service_process import eventually, free_port
 
 IDS = [f"user {number}" for number in range(640)]
 
@@ -125,6 +129,35 @@ def test_no_password_shows_in_an_error(sentinel, cluster):
     ]
     for url in wrong:
         assert not re.search("(redis|sentinel)-password", complaint(url))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_tls_reaches_a_server_a_sentinel_and_a_cluster(start_redis, tmp_path):
+    def start_with_tls(**options):
+        port = free_port()
+        files = {"tls_cert_file": certificate, "tls_key_file": key, "tls_auth_clients": "no"}
+        return start_redis(tls_port=port, **files, **options), f"127.0.0.1:{port}"
+
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
+    files = ["-newkey", "rsa:2048", "-out", certificate, "-keyout", key]
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    _, server = start_with_tls()
+    trust = {"tls_ca_cert_file": certificate, "tls_replication": "yes", "tls_cluster": "yes"}
+    node, cluster = start_with_tls(cluster_enabled="yes", cluster_port=free_port(), **trust)
+    node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, REDIS_CLUSTER_HASH_SLOTS - 1)
+    options = {"sentinel monitor": f"main {server.replace(':', ' ')} 1", "tls-port": free_port()}
+    options |= {"tls-cert-file": certificate, "tls-key-file": key, "tls-auth-clients": "no"}
+    options |= {"tls-ca-cert-file": certificate, "tls-replication": "yes"}
+    with RedisServer(tmp_path, options, sentinel=True):
+        eventually(lambda: node.client.execute_command("CLUSTER", "INFO").count(b"state:ok"))
+        sentinel = f"rediss+sentinel://127.0.0.1:{options['tls-port']}/main/1"
+        for url in (f"rediss://{server}", sentinel, f"rediss://{cluster}"):
+            assert "certificate verify failed" in complaint(url)
+            with open_store(Settings(store=f"{url}?ssl_ca_certs={certificate}")) as store:
+                fill(store)
+                store.write_blob("model", bytes(CHUNK_BYTES))
+                assert store.read_blob("model") == bytes(CHUNK_BYTES)
 
 
 def test_a_database_can_follow_the_masters_name(sentinel):
