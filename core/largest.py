@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Array, Codes, Mask
+from core.arrays import Array, Codes, Doubles, Longs, Mask
 from core.kernel import kernel
 
 
@@ -57,6 +57,19 @@ def _nth_largest(values: Array, n: int) -> np.float32:
             return pivot  # type: ignore[no-any-return]
         else:
             n, values, spare = n - (len(values) - below), spare[:below], values
+
+
+@kernel
+def best_first(scores: Doubles, count: int) -> Longs:
+    """The places of the `count` highest scores, in order. Of equal ones, the first leads."""
+    order, size = np.empty(min(count, len(scores)) + 1, np.int64), 0
+    for place, score in enumerate(scores):
+        slot = size
+        while slot and scores[order[slot - 1]] < score:
+            order[slot] = order[slot - 1]
+            slot -= 1
+        order[slot], size = place, min(size + 1, len(order) - 1)
+    return order[:size]
 
 
 @kernel

@@ -13,6 +13,7 @@ fills them itself, by name:
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import lru_cache
 from typing import Annotated, Any, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
@@ -35,6 +36,7 @@ MAX_BODY_BYTES = 8 * 2**20
 MAX_TOKEN_BODY_BYTES = 2**20
 MAX_BODY_SECONDS = 30
 """Or senders that never finish would take up all of `max_requests`."""
+_REMEMBERED_QUERIES, _SHORT_QUERY_BYTES = 128, 256
 
 BEARER = HTTPBearer(
     description="The API key, or a user's token. Not needed if no key is set.", auto_error=False
@@ -107,10 +109,11 @@ def _path_id(name: str, text: str) -> str:
 
 
 def _options_reader(model: type[Closed]) -> Callable[[bytes], Closed]:
+    """Requests with the same query string share one object, which nobody may change."""
     fields = model.model_fields
     repeatable = {name for name in fields if get_origin(fields[name].annotation) is list}
 
-    def read(query: bytes) -> Closed:
+    def parse(query: bytes) -> Closed:
         try:
             pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
         except UnicodeDecodeError:
@@ -125,7 +128,8 @@ def _options_reader(model: type[Closed]) -> Callable[[bytes], Closed]:
                 given[name] = value
         return validated(model.model_validate, given, "query")
 
-    return read
+    parse_once = lru_cache(_REMEMBERED_QUERIES)(parse)
+    return lambda query: parse_once(query) if len(query) <= _SHORT_QUERY_BYTES else parse(query)
 
 
 async def _json_body(request: Request, limit: int) -> object:

@@ -15,8 +15,8 @@ from core.user import User
 
 HOT_FOR = 7 * DAY
 
-_BYTES_PER_USER = 2_000
-"""Python's own objects, a profile's among them."""
+_BYTES_PER_USER = 8_000
+"""Python's own objects, and the profile's memo."""
 
 
 @dataclass(eq=False, slots=True)

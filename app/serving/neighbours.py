@@ -48,7 +48,7 @@ class Neighbours:
                 if code not in held.user.history.records["item"]:
                     return False
                 profile = held.profile(deployment.model, types)
-                return code in profile.items[profile.seen]
+                return code in profile.seen
 
             def qualifies(held: HeldUser) -> bool:
                 return seen == "include" or has_seen(held) == (seen == "only")

@@ -1,12 +1,13 @@
 """Reads users, and the catalogue, as of the last acknowledged write to any worker."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from app import metrics
 from app.serving.deployment import Deployment
 from app.serving.hot_users import HeldUser
-from app.serving.waiting import Batcher
+from app.serving.waiting import Batcher, Turns
 from core.errors import StoreUnavailable
 from core.store.base import ABSENT
 from core.store.mirror import Mirror
@@ -26,25 +27,29 @@ class Reader:
         self._mirror = mirror
         self._store = mirror.store
         self._catalogue = mirror.live.catalogue
-        self._batcher = Batcher(self._read_together, deadline)
+        self._on_the_loop = Turns(self._read_if_quick)
+        self._on_a_thread = Batcher(self._read_together, deadline)
 
     async def read(self, wanted: Wanted) -> Reading:
         try:
-            if self._store.local:
-                users, catalogue_is_behind = self._check(wanted)
-                if not catalogue_is_behind:
-                    return Reading(users, degraded=False)
-            return Reading(await self._batcher.submit(wanted), degraded=False)
+            users = await self._on_the_loop.submit(wanted) if self._store.local else None
+            if users is None:
+                users = await self._on_a_thread.submit(wanted)
+            return Reading(users, degraded=False)
         except StoreUnavailable:
             metrics.STORE_ERRORS.labels("list").inc()
             return Reading(_as_held(wanted), degraded=True)
+
+    def _read_if_quick(self, requests: list[Wanted]) -> Sequence[list[HeldUser] | None]:
+        """Catching up with the catalogue can take long, so that is left to the thread."""
+        users, catalogue_is_behind = self._check([each for wanted in requests for each in wanted])
+        return [None] * len(requests) if catalogue_is_behind else _shared_out(users, requests)
 
     def _read_together(self, requests: list[Wanted]) -> list[list[HeldUser]]:
         users, catalogue_is_behind = self._check([each for wanted in requests for each in wanted])
         if catalogue_is_behind:
             self._mirror.sync_catalogue()
-        remaining = iter(users)
-        return [[next(remaining) for _ in wanted] for wanted in requests]
+        return _shared_out(users, requests)
 
     def _check(self, wanted: Wanted) -> tuple[list[HeldUser], bool]:
         """One round trip if every user is hot and unchanged, and otherwise two."""
@@ -69,6 +74,11 @@ class Reader:
                 # Written again between the two trips, so perhaps with items that are newer still.
                 is_behind |= stored.revision != revision
         return users, is_behind
+
+
+def _shared_out(users: list[HeldUser], requests: list[Wanted]) -> list[list[HeldUser]]:
+    ends = accumulate(map(len, requests), initial=0)
+    return [users[start:end] for start, end in pairwise(ends)]
 
 
 def _as_held(wanted: Wanted) -> list[HeldUser]:

@@ -77,6 +77,31 @@ class Batcher(Generic[Job, Result]):
         self._waiting.clear()
 
 
+class Turns(Generic[Job, Result]):
+    """Does the jobs of one turn of the event loop together, on the loop itself: for quick work."""
+
+    def __init__(self, work: Callable[[list[Job]], Sequence[Result]]) -> None:
+        self._work = work
+        self._waiting: dict[asyncio.Future[Result], Job] = {}
+
+    def submit(self, job: Job) -> asyncio.Future[Result]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._run)
+        outcome: asyncio.Future[Result] = loop.create_future()
+        self._waiting[outcome] = job
+        return outcome
+
+    def _run(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        try:
+            results: Sequence[Result | Exception] = self._work(list(waiting.values()))
+        except Exception as error:
+            results = [error] * len(waiting)
+        for outcome, result in zip(waiting, results, strict=True):
+            _settle(outcome, result)
+
+
 def _settle(outcome: asyncio.Future[Result], result: Result | Exception) -> None:
     if outcome.done():
         return

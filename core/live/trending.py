@@ -6,7 +6,7 @@ import numpy as np
 
 from core.arrays import Array, Codes, Doubles, Floats, Longs, Mask, grown
 from core.kernel import kernel
-from core.largest import first_eligible, largest
+from core.live.leaders import Leaders
 
 HALF_LIVES = (100, 500, 2_500, 12_500, 62_500)
 """In picks, not in hours: that suits any traffic, and any gap between an import and today."""
@@ -14,7 +14,6 @@ _HALF_LIVES = np.array(HALF_LIVES, np.float64)
 _RESCALE_AFTER = _REMEMBERED = 15 * HALF_LIVES[0]
 _FULL_VOICE = 20
 _PICK = np.dtype([("item", "<i4"), ("voice", "<f4"), ("time", "<i8"), ("clock", "<f8")])
-_LEADERS = 400
 EVER = -1
 """The level at which picks do not decay."""
 
@@ -50,20 +49,16 @@ class Trending:
     """The latest picks, so that they can be taken back exactly."""
 
     def __post_init__(self) -> None:
-        self._leaders: dict[int, Codes] = {}
+        self._leaders: dict[int, Leaders] = {}
         self._room = self.recent
         """`recent` is the start of this, so that a new pick does not copy the others."""
 
     def leaders(self, level: int, eligible: Mask, count: int) -> Codes:
-        """The `count` eligible items with the highest counts. The top ones are kept in order."""
+        """The `count` eligible items with the highest counts."""
         counts = self.picks if level == EVER else self.counts[level]
-        if (ordered := self._leaders.get(level)) is None:
-            top = largest(counts, None, _LEADERS, None)
-            ordered = self._leaders[level] = top[np.argsort(-counts[top], kind="stable")]
-        found = first_eligible(ordered, eligible, count)
-        if len(found) < count and len(ordered) == _LEADERS:
-            return largest(counts, eligible, count, None)
-        return found
+        if level not in self._leaders:
+            self._leaders[level] = Leaders(counts)
+        return self._leaders[level].best(counts, eligible, count)
 
     def scale(self, level: int) -> float:
         return float(0.5 ** ((self.clock - self.origin) / HALF_LIVES[level]))
@@ -71,7 +66,7 @@ class Trending:
     def add(self, items: Codes, voices: Floats, times: Longs) -> None:
         """Count users' first picks of items, given in time order."""
         self.reserve(int(items.max(initial=-1)) + 1)
-        self._leaders.clear()
+        self._leaders = {at: each for at, each in self._leaders.items() if each.note_risen(items)}
         # By the square, no one history can move the clock far, and so fade everybody else's.
         moved = np.cumsum(np.square(voices), dtype=float)
         clocks = self.clock + np.maximum(moved - self.owed, 0)
@@ -80,6 +75,7 @@ class Trending:
         if self.clock - self.origin > _RESCALE_AFTER:
             self.counts *= _decay(self.clock - self.origin)
             self.origin = self.clock
+            self._leaders.clear()  # rounding can make ties, and zeros
             self._keep_recent(self.recent["clock"] > self.clock - _REMEMBERED)
         _count(items, voices, clocks - self.origin, self.picks, self.counts)
 

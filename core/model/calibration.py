@@ -6,11 +6,11 @@ can go far above the top mark.
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, frozen
 from core.kernel import kernel
 
 TERMS = 8
-UNCALIBRATED = np.zeros(TERMS, np.float32)
+UNCALIBRATED = frozen(np.zeros(TERMS, np.float32))
 _USUAL_SPREAD = 0.85
 _PRIOR_RATINGS = 3
 
@@ -24,6 +24,15 @@ def calibration_terms(appeal: Floats, bias: float, spread: float) -> Floats:
         line[0], line[1], line[2], line[3] = 1, a, bias, spread
         line[4], line[5], line[6], line[7] = a * bias, a * spread, bias * spread, square
     return terms
+
+
+@kernel
+def calibrated(linear: Floats, terms: Floats, weights: Floats) -> Floats:
+    out = linear.copy()
+    for row in range(len(out)):
+        for term in range(TERMS):
+            out[row] += terms[row, term] * weights[term]
+    return out
 
 
 @kernel

@@ -35,7 +35,8 @@ def with_fresh_items(model: Model, live: Live) -> Model:
     if len(changed):
         attributes = (catalogue.items[code].attributes for code in changed.tolist())
         terms = weighted(tokenise(attributes), model.content.rarity)
-        model = replace(model, content=model.content.with_fresh(changed, terms, version))
+        content = model.content.with_fresh(changed, terms, version)
+        model = replace(model, content=content, edition=model.edition + 1)
 
     picked = [item for item, picks in first_picks.items() if picks is not model.placed.get(item)]
     items = np.union1d(changed, np.array(picked, np.int32)) if picked else changed

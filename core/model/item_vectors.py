@@ -70,7 +70,7 @@ class ItemVectors:
         return self.trained, np.minimum(codes.view(np.uint32), len(self)).view(np.int32)
 
     def dot(self, codes: Codes, vector: Floats) -> Floats:
-        return np.asarray(self.take(codes).dot(vector))
+        return _dot(self.trained, self.fresh_codes, self.fresh, codes, vector)
 
     def search(
         self, vector: Floats, eligible: Mask, count: int, *, everywhere: bool = False
@@ -116,6 +116,17 @@ def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:
         selector,
     )
     return rows[rows >= 0].astype(np.int32)  # Faiss pads a short result with -1
+
+
+@kernel
+def _dot(
+    trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes, vector: Floats
+) -> Floats:
+    rows, out = _take(trained, fresh_codes, fresh, codes), np.zeros(len(codes), np.float32)
+    for row in range(len(rows)):
+        for k in range(len(vector)):
+            out[row] += rows[row, k] * vector[k]
+    return out
 
 
 @kernel

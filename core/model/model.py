@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from core.arrays import NO_CODES, Array, Codes, Floats, Mask
+from core.arrays import NO_CODES, Array, Codes, Floats, Mask, frozen
+from core.kernel import kernel
 from core.model.codec import UNSAVED, assemble, flatten
 from core.model.content import ContentHead
 from core.model.item_vectors import ItemVectors
@@ -30,15 +31,16 @@ class Model:
     """None where there was too little data to learn one."""
     version: str | None = field(default=None, metadata=UNSAVED)
     edition: int = field(default=0, metadata=UNSAVED)
-    """Counts the times that new items were placed in this version."""
+    """Counts the times that items were placed or described anew in this version."""
     placed: Mapping[int, object] = field(default_factory=dict, metadata=UNSAVED)
     """The first picks that this edition has taken in."""
 
     def is_new(self, items: Codes) -> Mask:
         """Whether nobody had picked each item at training."""
-        known = items.view(np.uint32) < len(self.popularity)
-        known[known] = self.popularity[items[known]] > 0
-        return ~known
+        return _is_new(frozen(self.popularity), items)
+
+    def has_new(self, items: Codes) -> bool:
+        return bool(np.count_nonzero(self.is_new(items)))
 
     def to_arrays(self) -> dict[str, Array]:
         return flatten(self)
@@ -46,6 +48,11 @@ class Model:
     @classmethod
     def from_arrays(cls, version: str | None, arrays: Mapping[str, Array]) -> "Model":
         return replace(assemble(cls, arrays), version=version)
+
+
+@kernel
+def _is_new(popularity: Floats, items: Codes) -> Mask:
+    return np.array([not (0 <= item < len(popularity) and popularity[item] > 0) for item in items])
 
 
 def _untrained() -> Model:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Array, Codes, Floats, Longs, Mask
+from core.arrays import NO_CODES, Array, Codes, Floats, Longs
 from core.attributes import Attributes
 from core.event_types import RATING, EventTypes
 from core.history import History, Record
+from core.kernel import kernel
 from core.model.content import NO_TERMS
 from core.model.interests import affinities, interests_of, recency_weighted
 from core.model.model import Model
+from core.model.picking_solve import dot
 from core.model.rating import Guess, RatingHead
 from core.model.rows import Rows
 from core.model.tokens import EQUALLY_RARE, tokenise, weighted
@@ -19,6 +21,7 @@ from core.records import NO_TIME
 from core.user import User
 
 _VERSION_BYTES = 16
+_NO_SCORES, _NONE_IGNORED = np.zeros((0, 0), np.float32), np.zeros(0, np.uint8)
 
 
 class Vectors(NamedTuple):
@@ -29,6 +32,25 @@ class Vectors(NamedTuple):
     """The picking vector again, weighted to the latest items."""
     rating: Floats
     """As the rating head has it; empty where the model has no rating head."""
+
+
+class Memo:
+    """What the signals from the history last proposed and scored, under one edition of a model."""
+
+    __slots__ = ("edition", "items", "proposed", "scores", "with_seen")
+
+    def __init__(self) -> None:
+        self._forget(edition=0)
+
+    def of_edition(self, edition: int) -> "Memo":
+        if edition != self.edition:
+            self._forget(edition)
+        return self
+
+    def _forget(self, edition: int) -> None:
+        self.edition = edition
+        self.with_seen: bool | None = None
+        self.proposed, self.items, self.scores = NO_CODES, NO_CODES, _NO_SCORES
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -42,7 +64,9 @@ class Profile:
     affinity: Floats
     picks: Array
     ignored: Array
-    seen: Mask
+    """Impressions since the last pick. Empty where there are none."""
+    seen: Codes
+    """Only some of the items."""
     recent: Floats
     """The rows of `recency_weighted`, from the first item that still counts."""
     vectors: Vectors
@@ -52,8 +76,7 @@ class Profile:
     """Whether the model knows anything that sets this user apart."""
     tags: Array
     """The terms of the onboarding tags."""
-    shortlists: dict[int, Codes] = field(default_factory=dict)
-    """By edition of the model: the one search that need not be made again for each list."""
+    memo: Memo = field(default_factory=Memo)
 
     @property
     def taste(self) -> Floats:
@@ -74,32 +97,59 @@ def fold_in(
     """`published` spares the solves, if it is what `pack_vectors` made with this very model."""
     history = Rows.single(user.history.records)
     interests = interests_of(history, types)
-    entries, items = interests.entries, interests.entries["item"].copy()
+    affinity = affinities_under(model, interests.entries)
+    items, picks, ignored, seen, recent = _columns(interests.offsets, interests.entries, affinity)
     tag_terms = tokenise([tags]) if tags else NO_TERMS
-    provisional = model.is_new(items).any()
+    provisional = model.has_new(items)
     vectors = None if tags or provisional else _unpack_vectors(model, published)
     if vectors is None:
         prior = starting_vectors(model, [user.attributes])
         if tags and model.content.from_tags:
             prior += model.content.from_tags.apply(tag_terms)
         vectors = Vectors(*(rows[0] for rows in fold_in_many(model, history, interests, prior)))
-    affinity = affinities_under(model, entries)
-    recent = recency_weighted(interests.offsets, entries, affinity)
-    counting = np.flatnonzero(recent[0])
     return Profile(
         version=model.version,
         edition=model.edition if provisional else None,
         items=items,
         affinity=affinity,
-        picks=entries["picks"].copy(),
-        ignored=entries["ignored"].copy(),
-        seen=entries["seen"].copy(),
-        recent=recent[:, counting[0] if len(counting) else len(items) :].copy(),
+        picks=picks,
+        ignored=ignored if len(ignored) else _NONE_IGNORED,
+        seen=seen if len(seen) < len(items) else items,
+        recent=recent,
         vectors=vectors,
-        directions=unit(np.array(vectors[:2])),
-        has_taste=bool(vectors.picking.any()),
+        directions=_directions(vectors.picking, vectors.recent),
+        has_taste=bool(np.count_nonzero(vectors.picking)),
         tags=tag_terms.entries,
     )
+
+
+@kernel
+def _columns(
+    offsets: Longs, interests: Array, affinity: Floats
+) -> tuple[Codes, Array, Array, Codes, Floats]:
+    """A profile's arrays, in one call: each of NumPy's costs more than the work."""
+    items, ignored = interests["item"].copy(), interests["ignored"].copy()
+    recent = recency_weighted(offsets, interests, affinity)
+    first = 0
+    while first < len(items) and recent[0, first] == 0:
+        first += 1
+    return (
+        items,
+        interests["picks"].copy(),
+        ignored if ignored.any() else ignored[:0],
+        items[interests["seen"]],
+        recent[:, first:].copy(),
+    )
+
+
+@kernel
+def _directions(whole: Floats, recent: Floats) -> Floats:
+    directions = np.empty((2, len(whole)), np.float32)
+    for row, vector in enumerate((whole, recent)):
+        scale = 1 / np.sqrt(dot(vector, vector) + np.float32(1e-30))
+        for k, value in enumerate(vector):
+            directions[row, k] = scale * value
+    return directions
 
 
 def starting_vectors(model: Model, attributes: list[Attributes]) -> Floats:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.arrays import Array, Floats
+from core.arrays import Array, Doubles, Floats
 from core.kernel import kernel
 
 UNBOUNDED = np.array([-100, 100], np.float32)
+_BITS_OF_ROOT_HALF = np.float32(0.5**0.5).view(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,10 @@ class Ranker:
     def logits(self, signals: Floats) -> Floats:
         """`signals` has a row for each signal and a column for each item."""
         weights = self.linear, self.bounds, self.hidden, self.hidden_bias, self.output
-        return _logits(np.arcsinh(signals, order="C", dtype=np.float32), *weights, self.offset)
+        return _logits(np.ascontiguousarray(signals, np.float32), *weights, self.offset)
+
+    def chances(self, signals: Floats) -> Doubles:
+        return _sigmoid(self.logits(signals))
 
     def slopes(self, signals: Floats) -> Floats:
         """The logit's derivative by each signal, at its nearest value within bounds."""
@@ -61,8 +65,13 @@ class Ranker:
 
 
 @kernel
+def _sigmoid(logits: Floats) -> Doubles:
+    return np.array([1 / (1 + np.exp(-np.float64(logit))) for logit in logits])
+
+
+@kernel
 def _logits(
-    squashed: Floats,
+    signals: Floats,
     linear: Floats,
     bounds: Floats,
     hidden: Floats,
@@ -70,16 +79,36 @@ def _logits(
     output: Floats,
     offset: float,
 ) -> Floats:
-    count = squashed.shape[1]
-    logits = np.full(count, offset, np.float32)
-    for row, line in enumerate(squashed):
+    size, count = signals.shape
+    logits, squashed = np.full(count, offset, np.float32), np.empty_like(signals)
+    for row in range(size):
         weight, low, high = linear[row], bounds[row, 0], bounds[row, 1]
         for item in range(count):
-            line[item] = min(max(line[item], low), high)
-            logits[item] += weight * line[item]
-    if count and len(output):
-        for unit, line in enumerate(np.dot(hidden.T, squashed)):
-            weight, bias = output[unit], hidden_bias[unit]
+            squashed[row, item] = min(max(_asinh(signals[row, item]), low), high)
+            logits[item] += weight * squashed[row, item]
+    sums = np.empty(count, np.float32)
+    for unit in range(len(output)):
+        sums[:] = hidden_bias[unit]
+        for row in range(size):
+            weight = hidden[row, unit]
             for item in range(count):
-                logits[item] += weight * max(line[item] + bias, np.float32(0))
+                sums[item] += weight * squashed[row, item]
+        weight = output[unit]
+        for item in range(count):
+            logits[item] += weight * max(sums[item], np.float32(0))
     return logits
+
+
+@kernel
+def _asinh(x: np.float32) -> np.float32:
+    """ln(|x| + √(x² + 1)), to within 1e-5. Unlike the C library's, it compiles to SIMD.
+
+    With y = m · 2ᵉ and m near 1, ln y = e ln 2 + 2 atanh((m − 1) / (m + 1)), by its series.
+    """
+    one = np.float32(1)
+    bits = np.float32(abs(x) + np.sqrt(x * x + one)).view(np.int32)
+    exponent = np.int32(bits - _BITS_OF_ROOT_HALF) >> 23
+    m = np.int32(bits - (exponent << 23)).view(np.float32)
+    t = (m - one) / (m + one)
+    series = t * (np.float32(2) + t * t * (np.float32(2 / 3) + t * t * np.float32(2 / 5)))
+    return np.copysign(np.float32(exponent) * np.float32(np.log(2)) + series, x)  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Array, Codes, Doubles, Floats, Longs, frozen
 from core.kernel import kernel
-from core.model.calibration import UNCALIBRATED, calibration_terms, spread_of
+from core.model.calibration import UNCALIBRATED, calibrated, calibration_terms, spread_of
 from core.model.drift import ITEM_SCALES, USER_SCALES, ItemDrift, user_drift
 from core.model.item_vectors import ItemVectors
 from core.model.picking_solve import dot
@@ -107,8 +107,7 @@ class RatingHead:
         return Guess(linear + self.item_drift.at(items, times), terms)
 
     def ratings(self, guess: Guess, *, clipped: bool = True) -> Doubles:
-        calibrated = guess.linear + guess.terms.dot(self.calibration)
-        return self.scale.restore(calibrated, clipped=clipped)
+        return self.scale.restore(calibrated(*guess, self.calibration), clipped=clipped)
 
     @cached_property
     def _bias_prior(self) -> Floats:

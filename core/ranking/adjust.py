@@ -6,7 +6,7 @@ import numpy as np
 
 from core.arrays import Array, Codes, Floats, Longs, Mask
 from core.kernel import kernel
-from core.largest import largest
+from core.largest import best_first, largest
 from core.model.picking_solve import dot
 from core.model.profile import unit
 from core.ranking.eligibility import mask_of
@@ -35,7 +35,7 @@ class Factors(NamedTuple):
     def of(cls, context: Context, query: Query) -> "Factors | None":
         profile, catalogue = query.profile, context.live.catalogue
         personal = query.strategy == "personalized"
-        tired = personal and profile.ignored.max(initial=0) > _FREE_IMPRESSIONS
+        tired = personal and len(profile.ignored) and profile.ignored.max() > _FREE_IMPRESSIONS
         tagged = personal and len(profile.tags) > 0
         if not (query.boosts or tired or tagged):
             return None
@@ -75,11 +75,11 @@ def _odds_from_tags(context: Context) -> Floats:
     return np.asarray(1 + np.bincount(holders.owners(), lifts, size), np.float32)
 
 
-def diversified(context: Context, ranked: Codes, k: int, diversity: float) -> Longs:
-    """Maximal marginal relevance: `k` places in `ranked`. Relevance falls evenly with rank."""
-    pool = ranked[: max(_MIN_POOL, 2 * k)]
-    tastes = unit(context.model.picking.item_factors.take(pool))
-    return _marginal_relevance(tastes, min(k, len(pool)), float(diversity))
+def diversified(context: Context, items: Codes, scores: Array, k: int, diversity: float) -> Longs:
+    """Maximal marginal relevance: `k` places in `items`. Relevance falls evenly with rank."""
+    pool = best_first(scores, max(_MIN_POOL, 2 * k))
+    tastes = unit(context.model.picking.item_factors.take(items[pool]))
+    return pool[_marginal_relevance(tastes, min(k, len(pool)), float(diversity))]
 
 
 @kernel

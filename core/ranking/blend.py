@@ -7,19 +7,21 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from core.arrays import NO_CODES, Codes, Floats, Mask
+from core.kernel import kernel
 from core.ranking.signals.base import Context, Signal
 
-_SHORT_LIST = 20
+SHORT_LIST = 20
 
 
 class Blend:
     def __init__(self, signals: tuple[Signal, ...], context: Context) -> None:
         self.signals, self.rows = signals, _rows_of(signals)
         self.scorers = [signal.bind(context) for signal in signals]
+        self._history_length = len(context.profile.items)
 
     def propose(self, eligible: Mask, k: int) -> list[Codes]:
         """Each signal's candidates for a list of `k`."""
-        extra = max(k - _SHORT_LIST, 0)
+        extra = max(k - SHORT_LIST, 0)
         return [
             scorer.best(eligible, signal.proposes + extra)
             for signal, scorer in zip(self.signals, self.scorers, strict=True)
@@ -33,6 +35,14 @@ class Blend:
             scorer.score(items, measured[rows])
         return measured
 
+    def shares(self, items: Codes, slopes: Floats) -> Floats:
+        """What each item of the history (a column) adds to each item (a row), over all signals."""
+        shares = np.zeros((len(items), self._history_length), np.float32)
+        for rows, scorer in zip(self.rows, self.scorers, strict=True):
+            if (part := scorer.shares(items, slopes[rows])) is not None and part.size:
+                shares[:, -part.shape[1] :] += part
+        return shares
+
 
 @cache
 def _rows_of(signals: tuple[Signal, ...]) -> list[slice]:
@@ -44,6 +54,13 @@ def distinct(proposals: Sequence[Codes]) -> Codes:
     """Sorted. `np.unique` costs several times this on a few hundred codes."""
     codes = np.concatenate([NO_CODES, *proposals])
     codes.sort()
-    first = np.ones(len(codes), np.bool_)
-    np.not_equal(codes[1:], codes[:-1], out=first[1:])
-    return codes[first]
+    return codes[: _drop_repeats(codes)].copy()
+
+
+@kernel
+def _drop_repeats(codes: Codes) -> int:
+    kept, last = 0, -1
+    for code in codes:
+        codes[kept] = code
+        kept, last = kept + (code != last), code
+    return kept

@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.arrays import Codes, Mask
+from core.kernel import kernel
 from core.live.catalogue import Catalogue
 from core.ranking.query import Query
 
@@ -13,23 +14,26 @@ def eligible_items(catalogue: Catalogue, query: Query) -> Mask:
         eligible &= catalogue.matching(query.where)
     if query.candidates is not None:
         eligible &= mask_of(query.candidates, len(eligible))
-    seen = query.profile.items[query.profile.seen]
     if query.seen == "only":
-        eligible &= mask_of(seen, len(eligible))
+        eligible &= mask_of(query.profile.seen, len(eligible))
     elif query.seen == "exclude":
-        eligible[_within(seen, len(eligible))] = False
+        mark(eligible, query.profile.seen, False)
     if len(query.exclude):
-        eligible[_within(query.exclude, len(eligible))] = False
+        mark(eligible, query.exclude, False)
     if query.seeds is not None:
-        eligible[_within(query.seeds.items, len(eligible))] = False
+        mark(eligible, query.seeds.items, False)
     return eligible
-
-
-def _within(codes: Codes, size: int) -> Codes:
-    return codes[codes.view(np.uint32) < size]  # unsigned, the unknown code −1 is too large
 
 
 def mask_of(codes: Codes, size: int) -> Mask:
     mask = np.zeros(size, np.bool_)
-    mask[_within(codes, size)] = True
+    mark(mask, codes, True)
     return mask
+
+
+@kernel
+def mark(mask: Mask, codes: Codes, value: bool) -> None:
+    """Codes that the mask has no place for are passed over."""
+    for code in codes:
+        if 0 <= code < len(mask):
+            mask[code] = value

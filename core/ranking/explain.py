@@ -24,8 +24,9 @@ def explain(
     if context.model.rating is None:
         lifts.pop("rating", None)
     history = lifts.pop("history", np.full(len(items), -np.inf))
-    shares = _shares(context, blend, items, ranker.slopes(signals))
     profile = context.profile
+    picked = (profile.affinity > 0) & (profile.items >= 0)
+    shares = blend.shares(items, ranker.slopes(signals)) * picked
     tagged = context.model.content.holders(items, profile.tags["token"]).lengths > 0
 
     def because(row: int) -> Because:
@@ -51,13 +52,3 @@ def _lifts(blend: Blend, ranker: Ranker, signals: Floats, weak: Floats) -> dict[
         for reason in dict.fromkeys(signal.reason for signal in blend.signals)
         if reason
     }
-
-
-def _shares(context: Context, blend: Blend, items: Codes, slopes: Floats) -> Floats:
-    """To first order, what each picked item (a column) adds to each item's (a row's) score."""
-    profile = context.profile
-    shares = np.zeros((len(items), len(profile.items)), np.float32)
-    for scorer, rows in zip(blend.scorers, blend.rows, strict=True):
-        if (part := scorer.shares(items, slopes[rows])) is not None and part.size:
-            shares[:, -part.shape[1] :] += part
-    return shares * (profile.affinity > 0) * (profile.items >= 0)

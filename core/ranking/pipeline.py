@@ -5,15 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import NO_CODES, Array, Codes, Mask
+from core.largest import best_first
 from core.live.live import Live
 from core.model.model import Model
 from core.ranking.adjust import Factors, diversified, explored_slots, worth_exploring
 from core.ranking.blend import Blend, distinct
-from core.ranking.eligibility import eligible_items
+from core.ranking.eligibility import eligible_items, mark
 from core.ranking.explain import explain
 from core.ranking.query import Because, Page, Query, Strategy
 from core.ranking.signals.base import Context
 from core.ranking.strategies import Step, chain
+
+_NO_SCORES = np.zeros(0)
 
 
 class _Ranked(NamedTuple):
@@ -46,12 +49,12 @@ def rank(model: Model, live: Live, query: Query) -> Page:
 def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:
     """Each step of the strategy takes the slots that are left, and its items out of `eligible`."""
     steps, factors = chain(query.strategy, context), Factors.of(context, query)
-    ranked = _Ranked(steps[0].strategy, NO_CODES, np.zeros(0), [])
+    ranked = _Ranked(steps[0].strategy, NO_CODES, _NO_SCORES, [])
     for step in steps:
         if len(ranked.items) == k:
             break
         found = _best(step, context, query, factors, eligible, k - len(ranked.items))
-        eligible[found.items] = False
+        mark(eligible, found.items, False)
         ranked = _followed_by(ranked, found) if len(ranked.items) else found
     return ranked
 
@@ -65,15 +68,15 @@ def _best(
         proposals += blend.propose(favoured, k)
     candidates = distinct(proposals)
     if not len(candidates):
-        return _Ranked(step.strategy, candidates, np.zeros(0), [])
+        return _Ranked(step.strategy, candidates, _NO_SCORES, [])
 
     scores = step.scores(blend.measure(candidates))
     if factors:
         scores = factors.applied(candidates, scores)
-    order = np.argsort(-scores, kind="stable")
     if query.diversity:
-        order = order[diversified(context, candidates[order], k, query.diversity)]
-    order = order[:k]
+        order = diversified(context, candidates, scores, k, query.diversity)
+    else:
+        order = best_first(scores, k)
     because = explain(context, blend, step.ranker, candidates, order) if query.explain else []
     return _Ranked(step.strategy, candidates[order], scores[order], because)
 

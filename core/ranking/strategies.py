@@ -8,7 +8,17 @@ import numpy as np
 from core.arrays import Array, Floats
 from core.model.ranker import Ranker
 from core.ranking.query import Strategy
-from core.ranking.signals import NAMES, SIGNALS, content, counts, neighbours, picking, rating
+from core.ranking.remembered import remembered
+from core.ranking.signals import (
+    FROM_HISTORY,
+    NAMES,
+    OTHERS,
+    content,
+    counts,
+    neighbours,
+    picking,
+    rating,
+)
 from core.ranking.signals.base import Context, Signal
 
 DEFAULT_RANKER = Ranker.fixed(
@@ -38,9 +48,10 @@ class Step(NamedTuple):
     def scores(self, measured: Floats) -> Array:
         if self.ranker is None:
             return np.asarray(measured[0], float)
-        return 1 / (1 + np.exp(-self.ranker.logits(measured), dtype=float))  # type: ignore[no-any-return]
+        return self.ranker.chances(measured)
 
 
+_BLENDED = (remembered(FROM_HISTORY), *OTHERS)
 _TASTE = Step("taste", (picking.TASTE,))
 _NEWEST = [Step("newest", (counts.NEWEST,))]
 _POPULAR = [Step("popular", (counts.POPULAR,)), *_NEWEST]
@@ -64,9 +75,10 @@ def chain(strategy: Strategy, context: Context) -> list[Step]:
         model.content.terms_of(profile.items[profile.affinity != 0]).entries
     )
     is_personal = profile.has_taste or len(profile.tags) or described
-    return [Step(strategy if is_personal else "popular", SIGNALS, _ready(model.ranker)), *_POPULAR]
+    return _blended(strategy if is_personal else "popular", model.ranker)
 
 
 @lru_cache(maxsize=8)
-def _ready(ranker: Ranker | None) -> Ranker:
-    return ranker.reading(NAMES) if ranker else DEFAULT_RANKER
+def _blended(strategy: Strategy, ranker: Ranker | None) -> list[Step]:
+    ready = ranker.reading(NAMES) if ranker else DEFAULT_RANKER
+    return [Step(strategy, _BLENDED, ready), *_POPULAR]

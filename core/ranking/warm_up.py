@@ -37,3 +37,4 @@ def warm_up(model: Model, types: EventTypes) -> None:
         for strategy in get_args(Strategy):
             query = Query(strategy, 4, profile, diversity=0.5, explore=0.5, explain=True)
             rank(each, live, query)
+        rank(each, live, Query("personalized", 4, profile))

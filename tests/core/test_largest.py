@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from core.largest import first_eligible, largest
+from core.largest import best_first, first_eligible, largest
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -23,3 +23,9 @@ def test_largest_answers_in_the_given_codes_and_skips_those_past_the_mask():
 def test_first_eligible_keeps_the_order():
     ordered = np.array([4, 9, 2, 1, 0], np.int32)
     assert first_eligible(ordered, np.array([1, 1, 0, 1, 1], bool), 2).tolist() == [4, 1]
+
+
+@pytest.mark.parametrize("count", [0, 1, 10, 500])
+def test_best_first_equals_a_stable_sort(count):
+    scores = np.random.default_rng(count).integers(-20, 20, 300).astype(float)
+    assert best_first(scores, count).tolist() == np.argsort(-scores, kind="stable")[:count].tolist()

@@ -126,7 +126,7 @@ def _outcomes(replay: Replay, k: int) -> Iterator[Outcome]:
 
     def outcome(case: Case) -> Outcome:
         profile, length = replay.profile(case), len(case.user.history)
-        wanted = np.setdiff1d(replay.liked(case), profile.items[profile.seen])
+        wanted = np.setdiff1d(replay.liked(case), profile.seen)
         lists, errors = dict[str, Codes](), dict[str, Array]()
         if len(wanted):
             lists["foldin"] = rank(

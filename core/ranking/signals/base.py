@@ -1,6 +1,7 @@
 """A signal proposes candidates and scores them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.arrays import NO_CODES, Codes, Floats, Mask
@@ -39,7 +40,8 @@ class Scorer:
 SILENT = Scorer()
 
 
-class Signal(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class Signal:
     names: tuple[str, ...]
     """Of its scores. It gives several where they share their work."""
     bind: Callable[[Context], Scorer]

@@ -4,12 +4,8 @@ import numpy as np
 
 from core.arrays import Codes, Floats, Mask
 from core.kernel import kernel
-from core.largest import first_eligible
 from core.model.profile import unit
-from core.ranking.eligibility import mask_of
 from core.ranking.signals.base import SILENT, Context, Scorer, Signal
-
-_SHORTLIST = 64
 
 
 class Picking(Scorer):
@@ -20,10 +16,7 @@ class Picking(Scorer):
         self._table = self._model.picking.item_factors
 
     def best(self, eligible: Mask, count: int) -> Codes:
-        found = first_eligible(self._shortlist(), eligible, count)
-        if len(found) < count:
-            return self._table.search(self._profile.directions.sum(axis=0), eligible, count)
-        return found
+        return self._table.search(self._profile.directions.sum(axis=0), eligible, count)
 
     def score(self, items: Codes, out: Floats) -> None:
         _score(self._table.take(items), self._profile.directions, out)
@@ -36,16 +29,6 @@ class Picking(Scorer):
         if last := profile.recent.shape[1]:
             shares[:, -last:] += head.shares(profile.items[-last:], profile.recent[0], towards)
         return shares
-
-    def _shortlist(self) -> Codes:
-        """The best items that the user has not seen, in order. The profile keeps it."""
-        profile, edition = self._profile, self._model.edition
-        if edition not in profile.shortlists:
-            unseen = ~mask_of(profile.items[profile.seen], self._table.extent)
-            profile.shortlists.clear()
-            query = profile.directions.sum(axis=0)
-            profile.shortlists[edition] = self._table.search(query, unseen, _SHORTLIST)
-        return profile.shortlists[edition]
 
 
 @kernel

@@ -57,7 +57,7 @@ def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | N
 
     wanted = np.zeros(len(unseen), np.bool_)
     wanted[liked] = True
-    unseen_picks = len(liked) - int(wanted[profile.items[profile.seen]].sum())
+    unseen_picks = len(liked) - int(wanted[profile.seen].sum())
     popular = live.trending.leaders(EVER, unseen, K)
     popular = popular[np.argsort(-live.trending.picks[popular], kind="stable")]
     return Example(

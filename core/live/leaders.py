@@ -1,0 +1,35 @@
+"""The items with the highest counts, kept in order while counts grow."""
+
+import numpy as np
+
+from core.arrays import Codes, Floats, Mask
+from core.largest import first_eligible, largest
+
+_KEPT = 400
+
+
+class Leaders:
+    """Only an item whose count has grown can overtake one of them, so few need a second look."""
+
+    def __init__(self, counts: Floats) -> None:
+        self._risen: list[int] = []
+        self._ordered = _in_order(largest(counts, None, _KEPT, None), counts)
+
+    def note_risen(self, items: Codes) -> bool:
+        """False once so many have risen that starting anew is as cheap."""
+        self._risen += items[: _KEPT + 1].tolist()
+        return len(self._risen) <= _KEPT
+
+    def best(self, counts: Floats, eligible: Mask, count: int) -> Codes:
+        if self._risen:
+            contenders = np.union1d(self._ordered, np.array(self._risen, np.int32))
+            self._ordered, self._risen = _in_order(contenders, counts), []
+        found = first_eligible(self._ordered, eligible, count)
+        if len(found) < count and len(self._ordered) == _KEPT:
+            return largest(counts, eligible, count, None)
+        return found
+
+
+def _in_order(items: Codes, counts: Floats) -> Codes:
+    """Of equal counts, the earlier item leads."""
+    return items[np.argsort(-counts[items], kind="stable")[:_KEPT]]
