@@ -58,19 +58,19 @@ class Deployment:
 
     def recheck(self, users: Sequence[HeldUser]) -> bool:
         """Drop the deleted ones among hot users, and read the changed again. True if any was."""
-        stale: dict[str, HeldUser] = {}
+        changed = False
         for start in range(0, len(users), _USERS_PER_CHECK):
-            page = users[start : start + _USERS_PER_CHECK]
-            revisions = self._store.revisions([held.stored.user_id for held in page]).users
-            for held, revision in zip(page, revisions, strict=True):
-                if held.stored.revision != revision:
-                    stale[held.stored.user_id] = held
-        for user_id, old in stale.items():
-            self.hot.drop(user_id)
-            (stored,) = self._store.read_users([user_id])
-            if stored.revision != ABSENT:
-                self._put(HeldUser(stored), max(old.active_at, stored.revision))
-        return bool(stale)
+            page = {held.stored.user_id: held for held in users[start : start + _USERS_PER_CHECK]}
+            revisions = zip(page, self._store.revisions(list(page)).users, strict=True)
+            stale = [user_id for user_id, at in revisions if page[user_id].stored.revision != at]
+            for user_id in stale:
+                self.hot.drop(user_id)
+            for stored in self._store.read_users(stale) if stale else ():
+                if stored.revision != ABSENT:
+                    active_at = max(page[stored.user_id].active_at, stored.revision)
+                    self._put(HeldUser(stored), active_at)
+            changed |= bool(stale)
+        return changed
 
     def _scanning(self) -> Iterator[bool]:
         """Pauses after each user. A revision is also the time of its write."""

@@ -66,7 +66,9 @@ class Deployments:
     def activate(self, version: str, share: float) -> None:
         """A damaged version is refused before the registry names it."""
         with self._lock:
-            self._load(self.registry.state().version(version).name)
+            name = self.registry.state().version(version).name
+            if all(each.model.version != name for each in self.split.serving):
+                self._load(name)
             self.registry.activate(version, share)
             self._refused_until.clear()
             self.follow()

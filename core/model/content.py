@@ -11,6 +11,7 @@ from core.model.rows import Rows
 from core.model.tokens import EQUALLY_RARE, TERM, TOKENS, TokenMap
 
 NO_TERMS = Rows(np.zeros(1, np.int64), np.empty(0, TERM))
+_NOBODY = Rows(np.zeros(1, np.int64), NO_CODES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class ContentHead:
     """By token. The last entry stands for all further tokens."""
     trained: Rows = NO_TERMS
     """By code, each item's weighted terms."""
+    by_token: Rows = _NOBODY
+    """The items that have each token."""
     to_picking: TokenMap | None = None
     to_rating: TokenMap | None = None
     """From an item's terms to the vectors that it starts from."""
@@ -51,6 +54,14 @@ class ContentHead:
         places[tokens] = np.arange(len(tokens))
         found = places[terms.entries["token"]]
         return Rows(terms.offsets, found).keeping(found >= 0)
+
+    def all_holders(self, tokens: Codes) -> tuple[Codes, Codes]:
+        """Pairs of an item and the place in `tokens` of one that it has."""
+        trained = self.by_token.take(tokens if len(self.by_token) else NO_CODES)
+        trained = trained.keeping(~np.isin(trained.entries, self.fresh_codes))
+        fresh = self.holders(self.fresh_codes, tokens)
+        items = np.concatenate([trained.entries, self.fresh_codes[fresh.owners()]])
+        return items, np.concatenate([trained.owners(), fresh.entries])
 
     def mix(self, items: Codes, strengths: Floats) -> Floats:
         """By token, the sum of the items' terms."""

@@ -1,6 +1,4 @@
-"""What changes a list's order after scoring: boosts, fatigue, diversity and exploration."""
-
-from typing import NamedTuple
+"""What changes a list's order after scoring: diversity and exploration."""
 
 import numpy as np
 
@@ -10,69 +8,12 @@ from core.largest import best_first, largest
 from core.model.picking_solve import dot
 from core.model.profile import unit
 from core.ranking.eligibility import mask_of
-from core.ranking.query import Query
 from core.ranking.signals.base import Context
 
-_FREE_IMPRESSIONS = 2
-_FATIGUE = 0.5
-"""Each further impression without a pick multiplies an item's score for that user by this."""
-_TAGGED_PICKS = 0.3
-"""The share of a newcomer's picks that their tags are taken to account for."""
-_TAGS_FADE_AFTER = 10  # picks
-_MAX_BOOST = 1e15
 _MIN_POOL = 100
 _EXPLORE_BY_TASTE, _EXPLORE_BY_CHANCE = 0.2, 0.1
 
 _random = np.random.default_rng()
-
-
-class Factors(NamedTuple):
-    """What scores are multiplied by."""
-
-    by_code: Floats
-
-    @classmethod
-    def of(cls, context: Context, query: Query) -> "Factors | None":
-        profile, catalogue = query.profile, context.live.catalogue
-        personal = query.strategy == "personalized"
-        tired = personal and len(profile.ignored) and profile.ignored.max() > _FREE_IMPRESSIONS
-        tagged = personal and len(profile.tags) > 0
-        if not (query.boosts or tired or tagged):
-            return None
-        by_code = np.ones(len(catalogue), np.float32)
-        for where, by in query.boosts:
-            by_code[catalogue.matching(where)] *= by
-            by_code.clip(1 / _MAX_BOOST, _MAX_BOOST, out=by_code)
-        if tired:
-            excess = profile.ignored.clip(_FREE_IMPRESSIONS, 50) - _FREE_IMPRESSIONS
-            known = profile.items.view(np.uint32) < len(by_code)
-            by_code[profile.items[known]] *= _FATIGUE ** excess[known]
-        if tagged:
-            fading = _TAGS_FADE_AFTER / (_TAGS_FADE_AFTER + np.count_nonzero(profile.affinity))
-            by_code *= _odds_from_tags(context) ** fading
-        return cls(by_code)
-
-    def favoured(self, eligible: Mask) -> list[Mask]:
-        """Where to look for more candidates: among items that would otherwise not be proposed."""
-        least = self.by_code.min(where=eligible, initial=np.inf)
-        most = self.by_code.max(where=eligible, initial=0)
-        levels = {most, np.nextafter(least, np.inf), np.float32(1)}
-        return [eligible & (self.by_code >= level) for level in levels if least < level <= most]
-
-    def applied(self, items: Codes, scores: Array) -> Array:
-        factors = self.by_code[items]
-        return np.where(scores < 0, scores / np.maximum(factors, 1e-30), scores * factors)
-
-
-def _odds_from_tags(context: Context) -> Floats:
-    """How much likelier the tags make each item: a rare tag says more than a common one."""
-    model, live, profile = context
-    size, tokens = len(live.catalogue), profile.tags["token"]
-    holders = model.content.holders(np.arange(size, dtype=np.int32), tokens)
-    picks = live.trending.picks[:size] + 1
-    usual_shares = np.bincount(holders.entries, picks[holders.owners()], len(tokens)) / picks.sum()
-    lifts = _TAGGED_PICKS / (1 - _TAGGED_PICKS) / len(tokens) / usual_shares[holders.entries]
-    return np.asarray(1 + np.bincount(holders.owners(), lifts, size), np.float32)
 
 
 def diversified(context: Context, items: Codes, scores: Array, k: int, diversity: float) -> Longs:

@@ -8,10 +8,11 @@ from core.arrays import NO_CODES, Array, Codes, Mask
 from core.largest import best_first
 from core.live.live import Live
 from core.model.model import Model
-from core.ranking.adjust import Factors, diversified, explored_slots, worth_exploring
+from core.ranking.adjust import diversified, explored_slots, worth_exploring
 from core.ranking.blend import Blend, distinct
 from core.ranking.eligibility import eligible_items, mark
 from core.ranking.explain import explain
+from core.ranking.factors import Factor, factors_of, favoured, multiplied
 from core.ranking.query import Because, Page, Query, Strategy
 from core.ranking.signals.base import Context
 from core.ranking.strategies import Step, chain
@@ -48,7 +49,7 @@ def rank(model: Model, live: Live, query: Query) -> Page:
 
 def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:
     """Each step of the strategy takes the slots that are left, and its items out of `eligible`."""
-    steps, factors = chain(query.strategy, context), Factors.of(context, query)
+    steps, factors = chain(query.strategy, context), factors_of(context, query)
     ranked = _Ranked(steps[0].strategy, NO_CODES, _NO_SCORES, [])
     for step in steps:
         if len(ranked.items) == k:
@@ -60,19 +61,19 @@ def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:
 
 
 def _best(
-    step: Step, context: Context, query: Query, factors: Factors | None, eligible: Mask, k: int
+    step: Step, context: Context, query: Query, factors: list[Factor], eligible: Mask, k: int
 ) -> _Ranked:
     blend = Blend(step.signals, context)
     proposals = blend.propose(eligible, k)
-    for favoured in factors.favoured(eligible) if factors else ():
-        proposals += blend.propose(favoured, k)
+    for place in favoured(factors, eligible) if factors else ():
+        proposals += blend.propose(place, k)
     candidates = distinct(proposals)
     if not len(candidates):
         return _Ranked(step.strategy, candidates, _NO_SCORES, [])
 
     scores = step.scores(blend.measure(candidates))
     if factors:
-        scores = factors.applied(candidates, scores)
+        scores = multiplied(factors, candidates, scores)
     if query.diversity:
         order = diversified(context, candidates, scores, k, query.diversity)
     else:

@@ -16,6 +16,7 @@ from core.model.tokens import EQUALLY_RARE, HASHED, TOKENS, TokenMap, tokenise, 
 from trainer.dataset import Users
 from trainer.fit.picks import Picks
 from trainer.fit.rating.embedding import singular_vectors
+from trainer.fit.sweep import by_item
 from trainer.parts import LocalParts, Parts, joined, joined_rows, sampled
 
 _TOPICS = 32
@@ -36,7 +37,10 @@ def describe_items(catalogue: Catalogue) -> ContentHead:
     terms = tokenise(items[code].attributes if has else {} for code, has in enumerate(described))
     counts = np.bincount(terms.entries["token"], minlength=HASHED)[:HASHED]
     rarity = np.append(np.sqrt(np.log(1 + described.sum() / (counts + 1))), 1).astype(np.float32)
-    return ContentHead(catalogue.version, rarity, weighted(terms, rarity))
+    terms = weighted(terms, rarity)
+    places = by_item(terms.entries["token"].astype(np.int32), TOKENS)
+    by_token = Rows(places.offsets, terms.owners()[places.entries])
+    return ContentHead(catalogue.version, rarity, terms, by_token)
 
 
 def topics_of(content: ContentHead, item_count: int, seed: int) -> Floats:

@@ -1,5 +1,7 @@
 """Probes and metrics. They never wait for the store, and answer under overload too."""
 
+import asyncio
+
 from fastapi import APIRouter, Request, Response, Security
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -35,4 +37,4 @@ async def readiness(request: Request) -> Readiness:
 async def read_metrics(request: Request) -> Response:
     """Prometheus metrics, over all the workers of this `foldin serve`."""
     request.app.state.credentials.admit(request.scope, accept_tokens=False)
-    return Response(metrics.scrape(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(await asyncio.to_thread(metrics.scrape), media_type=CONTENT_TYPE_PLAIN_0_0_4)
