@@ -108,5 +108,4 @@ class EngineSettings(_Environment):
     master: str | None = None
     parquet: str | None = Field(default=None, repr=False)
     partitions: int | None = Field(default=None, ge=1, le=4096)
-    sample: int = Field(default=2_000_000, ge=10_000)
     spark_conf: dict[str, str] = Field(default={}, repr=False)

@@ -2,14 +2,14 @@
 
 import json
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from foldin.cli.models import JsonOption, StoreOption
 
 if TYPE_CHECKING:
-    from core.settings import Settings, TrainingSettings
+    from core.settings import EngineSettings, Settings, TrainingSettings
 
 _RETRY_SECONDS = 30
 
@@ -23,6 +23,16 @@ PickingFactors = Annotated[int | None, typer.Option(help="Of the picking head.")
 Confidence = Annotated[float | None, typer.Option(help="How much a pick outweighs no pick.")]
 MinCount = Annotated[int | None, typer.Option(help="Items with fewer picks count as new.")]
 Seed = Annotated[int | None, typer.Option(help="The same records and seed give the same model.")]
+Engine = Annotated[str | None, typer.Option(help="Where to train: local or spark.")]
+Master = Annotated[str | None, typer.Option(help="Spark's, such as spark://HOST:7077.")]
+Parquet = Annotated[str | None, typer.Option(help="Train on these records, not on the store's.")]
+Partitions = Annotated[int | None, typer.Option(help="On Spark; by default one for each core.")]
+
+
+class _Job(NamedTuple):
+    settings: "Settings"
+    training: "TrainingSettings"
+    engine: "EngineSettings"
 
 
 def train(
@@ -39,31 +49,42 @@ def train(
     confidence: Confidence = None,
     min_count: MinCount = None,
     seed: Seed = None,
+    engine: Engine = None,
+    master: Master = None,
+    parquet: Parquet = None,
+    partitions: Partitions = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Fit a model to the store's records, and publish it. The defaults suit any data."""
     flags = dict(locals())
-    from core.settings import Settings, TrainingSettings
+    from core.settings import EngineSettings, Settings, TrainingSettings
+    from trainer.engine import check_engine
 
-    settings, training = Settings.load(store=store), TrainingSettings.from_flags(flags)
+    job = _Job(
+        Settings.load(store=store),
+        TrainingSettings.from_flags(flags),
+        EngineSettings.from_flags(flags),
+    )
+    check_engine(job.engine, job.training)
     if every is None:
-        _train_once(settings, training, as_json)
+        _train_once(job, as_json)
     else:
-        _keep_training(settings, training, every, as_json)
+        _keep_training(job, every, as_json)
 
 
-def _train_once(
-    settings: "Settings", training: "TrainingSettings", as_json: bool, *, if_due: bool = False
-) -> None:
+def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
     from core.store.opening import open_store
     from core.store.registry import Registry
+    from trainer.engine import open_source
     from trainer.training import is_due, train
 
+    settings, training, engine = job
     with open_store(settings) as store:
         if if_due and not is_due(store, settings, training):
             return
-        version = train(store, settings, training)
+        with open_source(store, settings, engine) as source:
+            version = train(store, settings, training, source)
         active = Registry(store, settings).state().active
     name, info = version.name, version.info
     if as_json:
@@ -94,19 +115,18 @@ def _train_once(
         typer.echo(f"{active} stays active, as chosen. `foldin activate latest` switches.")
 
 
-def _keep_training(
-    settings: "Settings", training: "TrainingSettings", period: str, as_json: bool
-) -> None:
+def _keep_training(job: _Job, period: str, as_json: bool) -> None:
     from core.durations import parse_duration
     from core.errors import DamagedModel, StoreUnavailable
+    from trainer.spark import ClusterFailed
     from trainer.training import NothingToLearn
 
     seconds = parse_duration(period).total_seconds()
     while True:
         next_turn = time.monotonic() + seconds
         try:
-            _train_once(settings, training, as_json, if_due=True)
-        except (NothingToLearn, StoreUnavailable, DamagedModel) as error:
+            _train_once(job, as_json, if_due=not job.engine.parquet)
+        except (NothingToLearn, StoreUnavailable, DamagedModel, ClusterFailed) as error:
             pause = min(seconds, _RETRY_SECONDS)
             typer.echo(f"foldin: {error}. Trying again in {pause:g} s.", err=True)
             next_turn = time.monotonic() + pause

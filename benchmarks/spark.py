@@ -1,0 +1,167 @@
+"""The rating head on Spark beside MLlib's ALS: how soon does it reach MLlib's best RMSE?
+
+    python -m benchmarks.spark [--master URL] [--size USERS ITEMS RATINGS]
+
+Both run in one Spark application, on the same 96% of the ratings, with no timestamps. Each starts
+from its own cached copy of one Parquet file, after a warm-up, and ends with vectors for every user
+and item. 2% of the ratings choose MLlib's settings, and the last 2% give the figures.
+
+- MLlib has no biases, so it is given ratings less their mean. It has one block for each core, which
+  is faster than its default of ten. The search tries λ, then the rank, then the iterations; its
+  time is that of its quickest fit within 0.1% of the best. It uses a native BLAS only where the
+  system has one, and says so where it does not.
+- foldin has its default settings but for `refine`, which rises until MLlib's RMSE is reached. Each
+  time is that of a whole new fit: SGD on a quarter of the ratings, the embedding, the sweeps and
+  the fold-in. Its other parts, of which MLlib has none, are not fitted.
+"""
+
+import argparse
+import time
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.ml.recommendation import ALS
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.functions import col
+
+from benchmarks.datasets import Ratings, Size, scratch_folder
+from benchmarks.table import print_table
+from core.arrays import Array, Floats
+from core.event_types import EventTypes
+from core.model.content import ContentHead
+from core.model.profile import touched_items
+from core.model.rating import RatingHead
+from core.settings import EngineSettings, Settings, TrainingSettings
+from core.store.opening import open_store
+from trainer.dataset import SplitDataset, Users
+from trainer.fit.rating.head import fit_rating_head
+from trainer.fit.sweep import from_interests, with_one_blas_thread
+from trainer.parquet import ParquetSource
+from trainer.spark.session import cluster_parts, spark_context
+
+SIZE = 20_000, 3_000, 2_000_000
+RIDGES, RANKS, ITERATIONS = (0.03, 0.06, 0.12), (10, 20, 40), (5, 10, 15)
+SWEEPS = 1, 2, 3, 4, 6, 12
+NEARLY = 1.001
+
+
+class Fit(NamedTuple):
+    name: str
+    seconds: float
+    validation_rmse: float
+    test_rmse: float
+
+    def cells(self) -> list[str]:
+        return [self.name, f"{self.seconds:.1f}", *(f"{each:.4f}" for each in self[2:])]
+
+
+def compare(size: Size, engine: EngineSettings, folder: Path) -> None:
+    ratings = size.load()
+    held_out = ratings.part(slice(len(ratings.values) // 25))
+    train = ratings.part(slice(len(held_out.values), None))
+    file = str(folder / "ratings.parquet")
+    pq.write_table(pa.table(list(train), ["user_id", "item_id", "rating"]), file, 2**18)
+
+    settings = Settings.model_construct(store=str(folder / "store"))
+    with spark_context(engine) as spark, open_store(settings) as store:
+        numbers = cluster_parts(spark, engine.partitions, sample=size.ratings // 4)
+        theirs = _search(SparkSession(spark).read.parquet(file), numbers.count, size, held_out)
+        best = min(fit.validation_rmse for fit in theirs)
+        near = [fit for fit in theirs if fit.validation_rmse <= NEARLY * best]
+        goal, seconds = min(fit.test_rmse for fit in near), min(fit.seconds for fit in near)
+
+        dataset, ours = ParquetSource(store, settings, file, numbers).read(), list[Fit]()
+        _foldin(dataset, 1, held_out)  # loads the kernels
+        for sweeps in SWEEPS:
+            ours.append(_foldin(dataset, sweeps, held_out))
+            if ours[-1].test_rmse <= goal:
+                break
+
+    title = f"On Spark ({engine.master}, {numbers.count} partitions): {size}"
+    header = ["solver", "seconds", "validation RMSE", "test RMSE"]
+    print_table(title, header, [fit.cells() for fit in theirs + ours])
+    last = ours[-1]
+    sooner = f"{seconds / last.seconds:.1f}× sooner" if last.test_rmse <= goal else "never"
+    print(f"\nMLlib's best, {goal:.4f} in {seconds:.1f} s, is reached: {sooner}. The goal is 2×.")
+
+
+def _search(frame: DataFrame, blocks: int, size: Size, held_out: Ratings) -> list[Fit]:
+    (mean,) = frame.agg({"rating": "avg"}).collect()[0]
+    frame = frame.withColumn("rating", col("rating") - mean).repartition(blocks).cache()
+    als = partial(
+        ALS,
+        userCol="user_id",
+        itemCol="item_id",
+        numUserBlocks=blocks,
+        numItemBlocks=blocks,
+        seed=0,
+    )
+    als(maxIter=2).fit(frame)  # fills the cache, and warms the JVM
+    fits = []
+
+    @cache
+    def validation_rmse(ridge: float, rank: int, iterations: int) -> float:
+        start = time.perf_counter()
+        model = als(regParam=ridge, rank=rank, maxIter=iterations).fit(frame)
+        seconds = time.perf_counter() - start
+        p, q = _table(model.userFactors, size.users), _table(model.itemFactors, size.items)
+        guesses = mean + np.vecdot(p[held_out.users], q[held_out.items])
+        name = f"MLlib, λ {ridge}, rank {rank}, {iterations} iterations"
+        fits.append(Fit(name, seconds, *_errors(guesses, held_out)))
+        return fits[-1].validation_rmse
+
+    ridge = min(RIDGES, key=lambda each: validation_rmse(each, RANKS[1], ITERATIONS[1]))
+    rank = min(RANKS, key=lambda each: validation_rmse(ridge, each, ITERATIONS[1]))
+    for iterations in ITERATIONS:
+        validation_rmse(ridge, rank, iterations)
+    frame.unpersist()
+    return fits
+
+
+def _table(factors: DataFrame, rows: int) -> Array:
+    ids, vectors = zip(*factors.collect(), strict=True)
+    table = np.zeros((rows, len(vectors[0])))
+    table[list(ids)] = vectors
+    return table
+
+
+@with_one_blas_thread
+def _foldin(dataset: SplitDataset, sweeps: int, held_out: Ratings) -> Fit:
+    start = time.perf_counter()
+    settings = TrainingSettings.model_construct(refine=sweeps)
+    head, _ = fit_rating_head(dataset, ContentHead(), settings)
+    assert head
+    parts = dataset.parts.map(partial(_fold_in, head=head, types=dataset.types)).gather()
+    seconds = time.perf_counter() - start
+
+    vectors = {int(id_): row for ids, rows in parts for id_, row in zip(ids, rows, strict=True)}
+    codes = dataset.catalogue.encode(map(str, held_out.items.tolist()))
+    guesses = np.full(len(codes), head.scale.mean)
+    for row, user in enumerate(held_out.users.tolist()):
+        if user in vectors:
+            guesses[row] = head.ratings(head.guess(vectors[user], codes[row : row + 1]))[0]
+    return Fit(f"foldin, refine {sweeps}", seconds, *_errors(guesses, held_out))
+
+
+def _fold_in(users: Users, head: RatingHead, types: EventTypes) -> tuple[list[str], Floats]:
+    touched = from_interests(users.histories, types, touched_items)
+    return users.user_ids, head.fold_in(users.ratings, touched)[0]
+
+
+def _errors(guesses: Array, held_out: Ratings) -> tuple[float, float]:
+    """The RMSE on the validation half, and on the test half."""
+    validation, test = np.array_split(np.square(np.clip(guesses, 0.5, 5) - held_out.values), 2)
+    return float(np.sqrt(validation.mean())), float(np.sqrt(test.mean()))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.spark", description=__doc__)
+    parser.add_argument("--master", default="local[*]")
+    parser.add_argument("--size", type=int, nargs=3, default=SIZE)
+    arguments = parser.parse_args()
+    with scratch_folder() as scratch:
+        compare(Size(*arguments.size), EngineSettings.load(master=arguments.master), scratch)

@@ -1,0 +1,7 @@
+"""Spark as an engine: the parts of a training, on a cluster."""
+
+from core.errors import FoldinError
+
+
+class ClusterFailed(FoldinError):
+    """Spark could not be reached, or gave up. Training again is safe."""

@@ -1,0 +1,118 @@
+"""Starting and stopping Spark, and turning its failures into one message each."""
+
+import os
+import re
+import shutil
+import socket
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from core import errors
+from core.errors import InvalidInput
+from core.settings import EngineSettings
+from trainer.parts import Parts
+from trainer.spark import ClusterFailed
+
+try:
+    from py4j.protocol import Py4JError
+    from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkException
+
+    from trainer.spark.parts import SparkParts
+except ImportError:
+    raise InvalidInput("--engine spark needs pyspark: pip install 'foldin[spark]'") from None
+
+_NEEDS_JAVA = "--engine spark needs Java 17 or newer: install it, or set JAVA_HOME"
+_PATIENCE_SECONDS = 30
+_SAMPLE = 2_000_000
+"""Records that the driver takes. No fewer than a rehearsal uses on one machine, or lists suffer."""
+_QUIET = Path(__file__).with_name("log4j2.properties")
+_DEFAULTS = {
+    "spark.app.name": "foldin train",
+    "spark.ui.enabled": "false",  # it would listen on every address, with no password
+    "spark.ui.showConsoleProgress": "false",
+    "spark.driver.extraJavaOptions": f"-Dlog4j.configurationFile={_QUIET.as_uri()}",
+    "spark.driver.memory": "4g",
+    "spark.driver.maxResultSize": "0",
+    "spark.locality.wait": "0",
+    "spark.rdd.compress": "false",  # vectors hardly shrink
+    "spark.shuffle.compress": "false",
+    "spark.broadcast.compress": "false",
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    "spark.executorEnv.PYTHONSAFEPATH": "1",  # the working folder may have a `core/` of its own
+}
+_ON_THIS_MACHINE = re.compile(r"local(\[.*)?|spark://(127\.0\.0\.1|localhost):\d+")
+_PYTHON_ERROR = re.compile(r"^([\w.]+): (.*)$(?=\n\n?\tat org\.apache\.spark\.api\.python)", re.M)
+
+
+@contextmanager
+def spark_context(engine: EngineSettings) -> Iterator[SparkContext]:
+    master = engine.master or ""
+    _check_java()
+    _check_reachable(master)
+    if _ON_THIS_MACHINE.fullmatch(master):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")  # nobody else need reach the driver
+    options = _DEFAULTS | engine.spark_conf | {"spark.master": master}
+    os.environ.setdefault("PYSPARK_PYTHON", options.get("spark.pyspark.python", sys.executable))
+    warnings.filterwarnings("ignore", "PySpark does not .* pandas")  # which nothing here uses
+    try:
+        # One serializer for all RDDs, or each union would pass its data through Python again.
+        with SparkContext(conf=SparkConf().setAll(list(options.items())), batchSize=-1) as spark:
+            yield spark
+    except (Py4JError, PySparkException) as failure:
+        raise _explained(str(failure)) from None
+
+
+def cluster_parts(spark: SparkContext, count: int | None, sample: int = _SAMPLE) -> Parts[int]:
+    """Numbered parts, once the cluster has shown that it can run this foldin."""
+    note = "Waiting for Spark: has the cluster a worker with free cores and memory?"
+    reminder = threading.Timer(_PATIENCE_SECONDS, print, [note], {"file": sys.stderr})
+    reminder.start()
+    try:
+        probe = SparkParts.numbered(spark, spark.defaultParallelism, sample)
+        found = set(probe.map(lambda _: version("foldin")).gather())
+    finally:
+        reminder.cancel()
+    if others := found - {ours := version("foldin")}:
+        raise InvalidInput(f"Spark's workers have foldin {min(others)}: install {ours} there")
+    return SparkParts.numbered(spark, count or spark.defaultParallelism, sample)
+
+
+def _check_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(Path(home, "bin", "java") if home else "java"):
+        raise InvalidInput(_NEEDS_JAVA)
+
+
+def _check_reachable(master: str) -> None:
+    """Spark itself would try for a minute, and then not say why it stopped."""
+    if address := re.fullmatch(r"spark://([\w.-]+):(\d{1,5})", master):
+        try:
+            socket.create_connection((address[1], int(address[2])), _PATIENCE_SECONDS).close()
+        except (OSError, OverflowError):
+            raise ClusterFailed(f"no Spark master answers at {master}") from None
+
+
+def _explained(failure: str) -> errors.FoldinError:
+    if "JAVA_GATEWAY_EXITED" in failure:
+        return InvalidInput(f"Spark did not start. Check --master. Also, {_NEEDS_JAVA}")
+    if "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" in failure:
+        return ClusterFailed("Spark lost both copies of some records: train again")
+    if "Cannot run program" in failure or "ModuleNotFoundError" in failure:
+        return InvalidInput(
+            f"Spark's workers cannot run foldin with {os.environ['PYSPARK_PYTHON']}: "
+            "install it on each of them, and name their Python in PYSPARK_PYTHON"
+        )
+    if raised := _PYTHON_ERROR.search(failure):
+        module, _, name = raised[1].rpartition(".")
+        if module == errors.__name__:
+            return getattr(errors, name)(raised[2])  # type: ignore[no-any-return]
+        return ClusterFailed(f"a Spark task failed with {raised[0]}")
+    lines = failure.splitlines()
+    reason = next((line[2:] for line in lines if line.startswith(": ")), lines[0])
+    return ClusterFailed(f"Spark failed: {reason}")

@@ -1,0 +1,31 @@
+"""The store, as Spark's tasks reach it: each opens it for itself.
+
+Its URL travels inside the tasks and never in Spark's configuration, which logs and the UI show.
+"""
+
+import socket
+from functools import partial
+
+from core.errors import InvalidInput
+from core.settings import Settings
+from core.store.base import Partition, Store
+from core.store.opening import open_store, store_folder
+from trainer.dataset import Share
+from trainer.parts import Parts
+
+
+def shares_of(settings: Settings, numbers: Parts[int]) -> Parts[Share]:
+    if folder := store_folder(settings):
+        settings = settings.model_copy(update={"store": str(folder)})  # tasks run in other folders
+    opener, total = partial(_open, settings, socket.gethostname()), numbers.count
+    return numbers.map(lambda number: Share(Partition(number, total), opener))
+
+
+def _open(settings: Settings, driver: str) -> Store:
+    folder, here = store_folder(settings), socket.gethostname()
+    if folder and (here != driver or not folder.is_dir()):
+        raise InvalidInput(
+            f"a SQLite store serves one machine, and Spark's worker on {here} cannot use {folder}: "
+            "keep the store in Redis, or `foldin export` it and train with --parquet"
+        )
+    return open_store(settings)
