@@ -2,9 +2,9 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,38 +14,62 @@ Encoder = Callable[[Iterable[Any]], Array]
 """Turns values into keys: an array that NumPy can sort."""
 
 BLOCK = 32_768
-"""Each run of this many codes is sorted apart, so no change costs more as the catalogue grows."""
-MAX_PENDING = 4_096
-"""Changes wait until their block is read or has about this many, then are sorted in together."""
+"""Each run of this many codes is sorted apart, so no change costs more as the catalogue grows.
+It is a power of two."""
+MAX_PENDING = 512
+"""Changes wait until their block is read or has this many, and then join its recent ones."""
+MAX_RECENT = 8_192
+"""About how many recent changes a block keeps apart, so that a read never has to sort it all."""
+
+
+class _Sorted(NamedTuple):
+    keys: Array
+    codes: Codes
+
+    def replacing(self, changed: Codes, new: "_Sorted") -> "_Sorted":
+        """With `new` in place of all that the changed items had."""
+        kept = _not_among(self.codes, changed)
+        keys, codes = self if kept.all() else (self.keys[kept], self.codes[kept])
+        places = keys.searchsorted(new.keys)
+        return _Sorted(np.insert(keys, places, new.keys), np.insert(codes, places, new.codes))
+
+
+def _not_among(codes: Codes, others: Codes) -> Mask:
+    """All are of one block."""
+    absent = np.ones(BLOCK, np.bool_)
+    absent[others & (BLOCK - 1)] = False
+    return absent.take(codes & (BLOCK - 1))
 
 
 class _Block:
     def __init__(self, encode: Encoder) -> None:
-        self.keys = encode(())
-        self.codes: Codes = NO_CODES
+        self._encode = encode
+        self.older = self.recent = self._empty = _Sorted(encode(()), NO_CODES)
+        self.changed: Codes = NO_CODES
+        """The items for which `recent` speaks, and `older` is out of date."""
         self.pending: dict[int, Sequence[Any]] = {}
         # Blocks fill side by side in a bulk write. This keeps them from all settling at once.
-        self.patience = random.randint(MAX_PENDING // 2, MAX_PENDING)
+        self.patience = random.randint(MAX_RECENT // 2, MAX_RECENT)
 
-    def settle(self, encode: Encoder) -> None:
+    def sort_pending(self) -> None:
         changed = np.fromiter(self.pending, np.int32)
-        new_codes = np.repeat(changed, np.fromiter(map(len, self.pending.values()), np.int64))
-        new_keys = encode(chain.from_iterable(self.pending.values()))
-        order = new_keys.argsort()
-        new_keys, new_codes = new_keys[order], new_codes[order]
-
-        unchanged = np.ones(BLOCK, np.bool_)
-        unchanged[changed % BLOCK] = False
-        kept = unchanged.take(self.codes % BLOCK)
-        keys, codes = (self.keys, self.codes) if kept.all() else (self.keys[kept], self.codes[kept])
-        places = keys.searchsorted(new_keys)
-        self.keys = np.insert(keys, places, new_keys)
-        self.codes = np.insert(codes, places, new_codes)
+        codes = np.repeat(changed, np.fromiter(map(len, self.pending.values()), np.int64))
+        keys = self._encode(chain.from_iterable(self.pending.values()))
+        order = keys.argsort()
+        self.recent = self.recent.replacing(changed, _Sorted(keys[order], codes[order]))
+        self.changed = np.append(self.changed, changed[_not_among(changed, self.changed)])
         self.pending = {}
+
+    def settle(self) -> None:
+        self.older = self.older.replacing(self.changed, self.recent)
+        self.recent, self.changed = self._empty, NO_CODES
 
 
 class Column:
-    """An item has any number of keys. Memory follows the keys held, not the catalogue's size."""
+    """An item has any number of keys. Memory follows the keys held, not the catalogue's size.
+
+    The methods that mark a mask need one that is all false.
+    """
 
     def __init__(self, encode: Encoder) -> None:
         self._encode = encode
@@ -55,34 +79,49 @@ class Column:
         """Replace all of an item's values."""
         block = self._blocks[code // BLOCK]
         block.pending[code] = values
-        if len(block.pending) >= block.patience:
-            block.settle(self._encode)
+        if len(block.pending) >= MAX_PENDING:
+            block.sort_pending()
+        if len(block.changed) >= block.patience:
+            block.settle()
 
     def mark_equal(self, mask: Mask, values: Iterable[Any]) -> None:
         """Set `mask` at the items that have any of the values."""
         wanted = np.sort(self._encode(values))
-        for block in self._settled():
-            starts = block.keys.searchsorted(wanted, "left")
-            stops = block.keys.searchsorted(wanted, "right")
-            for run in (starts < stops).nonzero()[0]:
-                mask.put(block.codes[starts[run] : stops[run]], True)
+
+        def find(run: _Sorted) -> Codes:
+            starts, stops = run.keys.searchsorted(wanted), run.keys.searchsorted(wanted, "right")
+            if len(wanted) == 1:
+                return run.codes[starts[0] : stops[0]]
+            lengths = stops - starts
+            shifts = np.repeat(stops - lengths.cumsum(), lengths)
+            return np.asarray(run.codes[shifts + np.arange(len(shifts))])
+
+        self._mark(mask, find)
 
     def mark_within(self, mask: Mask, bounds: Sequence[tuple[str, Any]]) -> None:
         """Set `mask` at the items that have a value within all bounds, such as `("$lt", 5)`."""
         limits = self._encode(value for _, value in bounds)
-        for block in self._settled():
-            start, stop = 0, len(block.keys)
+
+        def find(run: _Sorted) -> Codes:
+            start, stop = 0, len(run.keys)
             for (operator, _), limit in zip(bounds, limits, strict=True):
                 side: Any = "right" if operator in ("$gt", "$lte") else "left"
-                place = int(block.keys.searchsorted(limit, side))
+                place = int(run.keys.searchsorted(limit, side))
                 if operator in ("$gt", "$gte"):
                     start = max(start, place)
                 else:
                     stop = min(stop, place)
-            mask.put(block.codes[start:stop], True)
+            return run.codes[start:stop]
 
-    def _settled(self) -> Iterator[_Block]:
+        self._mark(mask, find)
+
+    def _mark(self, mask: Mask, find: Callable[[_Sorted], Codes]) -> None:
+        """Indexing is twice as fast with NumPy's own kind of integer, even with the conversion."""
         for block in self._blocks.values():
             if block.pending:
-                block.settle(self._encode)
-            yield block
+                block.sort_pending()
+            if len(block.older.codes):
+                mask[find(block.older).astype(np.intp)] = True
+            if len(block.changed):
+                mask[block.changed.astype(np.intp)] = False
+                mask[find(block.recent).astype(np.intp)] = True

@@ -49,7 +49,7 @@ class TitleIndex:
         last = words[-1]
         found = np.zeros(len(self._lengths), np.bool_)
         self._words.mark_within(found, [("$gte", last), ("$lte", last + "\U0010ffff")])
-        for word in words[:-1]:
+        for word in set(words[:-1]):
             found &= self._having(word)
         codes = np.flatnonzero(found)
 

@@ -1,4 +1,5 @@
 import gc
+import sys
 import tracemalloc
 from datetime import timedelta
 
@@ -34,6 +35,7 @@ def bytes_kept_by(work):
     try:
         work()
         gc.collect()
+        sys._clear_type_cache()  # it holds up to 4,096 names that NumPy has looked up
         return tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()

@@ -90,7 +90,7 @@ def matches(catalogue, where):
 @given(
     pages=st.lists(pages, min_size=1, max_size=4), wheres=st.lists(filters, min_size=3, max_size=6)
 )
-@patch.multiple(column, BLOCK=4, MAX_PENDING=4)
+@patch.multiple(column, BLOCK=4, MAX_PENDING=2, MAX_RECENT=6)
 def test_filters_agree_with_plain_python_through_updates_and_deletions(pages, wheres):
     # The last items never change, and keep every attribute known.
     constant = {"brand": "a", "tags": [], "price": 1, "released": "2020-01-01T00:00:00Z"}
