@@ -1,6 +1,9 @@
 """`foldin import`."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +15,16 @@ from foldin.cli.models import JsonOption, StoreOption
 
 def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The collector would spend a tenth of an import on walking its lists of ids, for nothing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def import_(
@@ -69,12 +82,13 @@ def import_(
         date_format=date_format,
         skip_bad_rows=skip_bad_rows,
     )
-    contents = read_files(settings, file, items, users, options)
-    if dry_run:
-        report = ImportReport(contents.reports, dry_run=True)
-    else:
-        with open_store(settings) as opened:
-            report = store_contents(opened, settings, contents)
+    with _no_garbage_collection():
+        contents = read_files(settings, file, items, users, options)
+        if dry_run:
+            report = ImportReport(contents.reports, dry_run=True)
+        else:
+            with open_store(settings) as opened:
+                report = store_contents(opened, settings, contents)
     typer.echo(json.dumps(asdict(report)) if as_json else str(report))
     if report.full_users and not skip_bad_rows:
         raise typer.Exit(1)

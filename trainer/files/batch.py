@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from core.arrays import Array, Codes, Longs, Mask
 from core.event_types import kind_of
 from core.history import History
+
+_USERS_PER_GATHER = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,18 @@ class Batch:
     def histories(self, item_codes: Codes) -> Iterator[tuple[str, History]]:
         """Each user's records, with `item_codes[place]` for each item."""
         order = _stable_order(self.users)
-        counts = np.bincount(self.users, minlength=len(self.user_ids))
-        for user_id, end, count in zip(self.user_ids, counts.cumsum(), counts, strict=True):
-            if count:
-                yield user_id, self.history(order[end - count : end], item_codes)
+        offsets = np.append(0, np.bincount(self.users, minlength=len(self.user_ids)).cumsum())
+        for first in range(0, len(self.user_ids), _USERS_PER_GATHER):
+            ends = offsets[first : first + _USERS_PER_GATHER + 1]
+            rows = order[ends[0] : ends[-1]]
+            records = self.records.take(rows)
+            records["item"] = item_codes[records["item"]]
+            for user, (start, end) in enumerate(pairwise((ends - ends[0]).tolist()), first):
+                if start < end:
+                    yield self.user_ids[user], self.history(rows[start:end], records[start:end])
 
-    def history(self, rows: Longs, item_codes: Codes) -> History:
-        records = self.records.take(rows)
-        records["item"] = item_codes[records["item"]]
+    def history(self, rows: Longs, records: Array) -> History:
+        """`records` are those of the rows."""
         types = frozenset(name for name in self.types if kind_of(name) in records["kind"])
         event_ids = [] if self.event_ids is None else self.event_ids[rows].tolist()
         return History(records, types, event_ids if any(event_ids) else None)

@@ -8,6 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import duckdb
+import pyarrow as pa
+
 from core.errors import InvalidInput
 from trainer.files.database import connect
 from trainer.files.layout import (
@@ -22,16 +25,12 @@ from trainer.files.layout import (
 from trainer.files.options import ReadOptions
 from trainer.files.table import Fault, Table, tidy
 
-# Everything is given and all is text: left to guess, DuckDB misreads values and drops rows.
-_READ = """
-    FROM read_csv($path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,
-                  header = false, auto_detect = false, store_rejects = true, new_line = '\\n')
-"""
 _REJECTS = """
     SELECT line, min(trim(csv_line, chr(10))), bool_or(error_type = 'UNQUOTED VALUE'),
            bool_or(error_type = 'LINE SIZE OVER MAXIMUM')
     FROM reject_errors GROUP BY line ORDER BY line
 """
+_ROWS_PER_BATCH = 131_072
 _NO_QUOTES = "(--no-quotes reads quotes as text)"
 _QUOTED_OR_WORD = re.compile(r'(?:"[^"]*")+(?=\s|$)|\S+')
 
@@ -86,13 +85,19 @@ def read_delimited(file: TextIO, scratch: Path, options: ReadOptions, is_known: 
 
 def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
     with connect() as database:
-        parameters = {
-            "path": str(body.path),
-            "columns": {f"c{column}": "VARCHAR" for column in range(body.width)},
-            "separator": body.dialect.separator,
-            "quote": body.dialect.quote,
-        }
-        columns = database.sql(_READ, params=parameters).to_arrow_table().columns
+        # Everything is given and all is text: left to guess, DuckDB misreads values and drops rows.
+        batches = database.read_csv(
+            str(body.path),
+            columns={f"c{column}": "VARCHAR" for column in range(body.width)},
+            sep=body.dialect.separator,
+            quotechar=body.dialect.quote,
+            escapechar=body.dialect.quote,
+            lineterminator=duckdb.CSVLineTerminator.LINE_FEED,
+            header=False,
+            auto_detect=False,
+            store_rejects=True,
+        ).to_arrow_reader(_ROWS_PER_BATCH)
+        columns = pa.Table.from_batches(map(_tidied, batches), batches.schema).columns
         rejects = database.execute(_REJECTS).fetchall()
 
     faults = []
@@ -103,8 +108,6 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         if text.replace(body.dialect.separator, "").strip():
             faults.append((record, text, misquoted, too_long))
     rejected = {record for record, *_ in rejects}
-    for index, column in enumerate(columns):  # in place, so that only one is ever held twice
-        columns[index] = tidy(column)
     return Table(
         names,
         columns,
@@ -115,6 +118,12 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         unreadable=len(faults),
         faults=[_fault(body, *fault) for fault in faults[:1]],
     )
+
+
+def _tidied(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """A whole copy. Sharing even one buffer would keep all of DuckDB's batch in memory."""
+    columns = [pa.concat_arrays([tidy(cells)]) for cells in batch.columns]
+    return pa.record_batch(columns, batch.schema)
 
 
 def _fault(body: _Body, record: int, text: str, misquoted: bool, too_long: bool) -> Fault:

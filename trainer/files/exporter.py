@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from core.counting import describe_counts
 from core.errors import InvalidInput
 from core.event_types import RATING, kind_of
 from core.history import RECORD, History
@@ -33,10 +34,8 @@ class ExportReport:
 
     def __str__(self) -> str:
         factors = f", and the factors of model {self.model}," if self.model else ""
-        return (
-            f"Exported {self.records:,} records of {self.users:,} users and {self.items:,} items"
-            f"{factors} to {self.folder}"
-        )
+        counts = describe_counts(self.records, self.users, self.items)
+        return f"Exported {counts}{factors} to {self.folder}"
 
 
 def export_store(store: Store, settings: Settings, folder: Path) -> ExportReport:

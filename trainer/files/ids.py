@@ -27,8 +27,8 @@ class Ids(NamedTuple):
 
 def read_ids(column: Column, *, required: bool = False) -> Ids:
     # In a column of whole numbers `17850.0` is 17850 and `NaN` is a gap. Elsewhere they are ids.
-    texts = [text for text in column.texts if has_value(text)]
-    whole = sum(1 for text in texts if _WHOLE.fullmatch(text))
+    texts = list(filter(has_value, column.texts))
+    whole = sum(map(bool, map(_WHOLE.fullmatch, texts)))
     numeric = 2 * whole >= len(texts) > 0 and not any(map(_DECIMAL.fullmatch, texts))
 
     def parse(text: str) -> str | None:

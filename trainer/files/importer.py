@@ -88,6 +88,7 @@ def store_contents(store: Store, settings: Settings, contents: Contents) -> Impo
     contents.batch = None
     changed += storing.store_item_attributes(ledger, contents.items)
     changed += storing.store_user_attributes(ledger, contents.users)
+    del ledger  # the recount reads a catalogue of its own
     if has_records:  # also when nothing changed: an earlier run may have ended just before this
         recount(store, settings)
     return ImportReport(contents.reports, changed=changed + added > 0, full_users=full)

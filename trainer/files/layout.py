@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from core.counting import counted
 from core.errors import InvalidInput
 
 SEPARATORS = {
@@ -36,7 +37,7 @@ class Layout(NamedTuple):
         return self.titles + (self.names is not None)
 
     def describe(self) -> str:
-        above = f", {self.titles} line(s) above the table skipped" if self.titles else ""
+        above = f", {counted(self.titles, 'line')} above the table skipped" if self.titles else ""
         return ("with a header" if self.names else "no header") + above
 
 

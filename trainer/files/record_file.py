@@ -152,11 +152,10 @@ def _refuse_shared_event_ids(table: Table, users: Codes, ids: Codes, items: Code
 
 
 def _refuse_crowded_users(table: Table, batch: Batch, kept: Mask) -> None:
-    same_items = np.arange(len(batch.item_ids), dtype=np.int32)
     for user in np.flatnonzero(np.bincount(batch.users[kept]) > MAX_RECORDS):
         rows = kept & (batch.users == user)
         try:  # repeated ratings and event ids count once, so the user may still fit
-            NO_HISTORY.merged(batch.history(np.flatnonzero(rows), same_items), add_up=True)
+            NO_HISTORY.merged(batch.history(np.flatnonzero(rows), batch.records[rows]), add_up=True)
         except InvalidInput as error:
             table.refuse(rows, f"user {batch.user_ids[user]!r}: {error}")
 

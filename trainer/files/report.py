@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from core.counting import counted
 from core.history import MAX_RECORDS
 from trainer.files.table import Table
 
@@ -59,9 +60,12 @@ class FileReport:
         yield "events", ", ".join(f"{count:,} {name}" for name, count in self.events.items())
         yield "returns", _count(self.negative_events, " of the events have a negative value")
         yield "time", " to ".join(self.time_span or ())
-        yield "no time", _count(self.rows_without_time, " row(s), taken as the oldest")
-        yield "left out", _count(self.rows_without_user, " event(s) with no user")
-        yield "skipped", _count(self.bad_rows, " bad row(s), such as")
+        if self.rows_without_time:
+            yield "no time", f"{counted(self.rows_without_time, 'row')}, taken as the oldest"
+        if self.rows_without_user:
+            yield "left out", f"{counted(self.rows_without_user, 'event')} with no user"
+        if self.bad_rows:
+            yield "skipped", f"{counted(self.bad_rows, 'bad row')}, such as"
         yield from (("", example) for example in self.bad_row_examples)
 
 

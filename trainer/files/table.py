@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Codes, Mask
+from core.counting import counted
 from core.errors import InvalidInput
 
 Parsed = TypeVar("Parsed")
@@ -92,7 +93,7 @@ class Table:
     def check(self, skip_bad_rows: bool) -> None:
         """Stop at the first bad row, unless they may be skipped and some good ones are left."""
         if self.faults and not (skip_bad_rows and self.good.any()):
-            advice = f"--skip-bad-rows leaves out the {self.bad_count:,} bad row(s)"
+            advice = f"--skip-bad-rows leaves out the {counted(self.bad_count, 'bad row')}"
             advice = advice if self.good.any() else "no row is good"
             raise InvalidInput(f"{self.describe_faults()[0]}. Nothing was stored; {advice}")
 

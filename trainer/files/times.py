@@ -24,17 +24,20 @@ _PLAIN_TIMES = rf"""
     )
 """
 _ISO = r"\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?(Z|[-+][01]\d(:[0-5]\d)?)?"
+_ROWS_PER_QUERY = 1_000_000
+"""DuckDB holds a result several times over."""
 
 
 def read_times(column: Column, given_format: str | None) -> Longs:
     """With `NO_TIME` for an empty cell."""
     if given_format and "%" in given_format:  # a pattern may give plain times another meaning
         return _read_spelled(column, given_format)
+    times, parameters = np.empty(len(column.cells), np.int64), {"now": now(), "iso": _ISO}
     with connect() as database:
-        database.register("texts", pa.table({"text": column.cells}))
-        times: Longs = database.execute(_PLAIN_TIMES, {"now": now(), "iso": _ISO}).fetchnumpy()[
-            "time"
-        ]
+        for start in range(0, len(times), _ROWS_PER_QUERY):
+            rows = slice(start, start + _ROWS_PER_QUERY)
+            database.register("texts", pa.table({"text": column.cells[rows]}))
+            times[rows] = database.execute(_PLAIN_TIMES, parameters).fetchnumpy()["time"]
     left = times == NO_TIME
     if left.any():
         rest = Column(column.table, column.label, pc.if_else(left, column.cells, ""))

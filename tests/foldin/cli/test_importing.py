@@ -33,7 +33,7 @@ def test_a_dry_run_shows_the_reading_and_makes_no_store(run, tmp_path):
         "  users      2",
         "  items      1",
         "  ratings    2, from 1 to 4.5",
-        "  no time    2 row(s), taken as the oldest",
+        "  no time    2 rows, taken as the oldest",
         "Dry run: nothing was stored.",
     ]
     assert not (tmp_path / "foldin-data").exists()
