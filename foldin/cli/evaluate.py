@@ -97,8 +97,7 @@ def _text(evaluation: "Evaluation") -> str:
     }
     for title, (count, *names) in tables.items():
         rows = [
-            f"{group:<7}{system:<12}{metrics[count]:>8,}"
-            + "".join(f"{metrics[name]:>{_width(name)}.4f}" for name in names)
+            f"{group:<7}{system:<12}{metrics[count]:>8,}{_figures(metrics, names)}"
             for group, systems in summary.items()
             for system, metrics in systems.items()
             if count in metrics
@@ -106,8 +105,18 @@ def _text(evaluation: "Evaluation") -> str:
         if rows:
             header = f"{title:<19}{count:>8}" + "".join(f"{n:>{_width(n)}}" for n in names)
             lines += ["", header, *rows]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", "± is the standard error."])
+
+
+def _figures(metrics: dict[str, float], names: list[str]) -> str:
+    """The rest of a row, with the standard errors on a line below."""
+    figures, errors = "", ""
+    for name in names:
+        error = metrics.get(f"{name}_error")
+        figures += f"{metrics[name]:>{_width(name)}.4f}"
+        errors += ("" if error is None else f"±{error:.4f}").rjust(_width(name))
+    return f"{figures}\n{'':<27}{errors}".rstrip()
 
 
 def _width(name: str) -> int:
-    return max(len(name), 6) + 2
+    return max(len(name), 7) + 2

@@ -18,7 +18,7 @@ from core.records import NO_TIME
 from core.settings import Split, TrainingSettings
 from trainer.dataset import Dataset
 from trainer.evaluation.holdout import NONE_NEWEST, Holdout, ends_of_histories, newest_records
-from trainer.evaluation.metrics import Metrics, diversity, mean_by_user, ndcg, root_mean_square
+from trainer.evaluation.metrics import Metrics, diversity, ndcg, standard_error
 from trainer.evaluation.replay import Case, Replay
 from trainer.fit.model import fit_model
 from trainer.fit.rating.sgd import Epoch
@@ -72,7 +72,8 @@ class Evaluation:
         if not outcomes:
             return {}
         users, rows = [each.user for each in outcomes], [self._scores(o, system) for o in outcomes]
-        means = {name: mean_by_user(users, [row[name] for row in rows])[0] for name in rows[0]}
+        scores = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        means = _means(np.array(users), scores, weights=1 / np.bincount(users)[users])
         shown = np.unique(np.concatenate([outcome.lists[system] for outcome in outcomes]))
         coverage = len(shown) / int(self.holdout.dataset.catalogue.present().sum())
         return {"users": len(set(users)), **means, "coverage": coverage}
@@ -150,5 +151,20 @@ def _rating_metrics(outcomes: list[Outcome], system: str) -> Metrics:
     errors = np.concatenate([[], *(each.rating_errors.get(system, []) for each in outcomes)])
     if not len(errors):
         return {}
-    mae = float(np.abs(errors).mean())
-    return {"ratings": len(errors), "rmse": root_mean_square(errors)[0], "mae": mae}
+    counts = [len(each.rating_errors.get(system, [])) for each in outcomes]
+    users = np.repeat([each.user for each in outcomes], counts)
+    means = _means(users, {"rmse": np.square(errors), "mae": np.abs(errors)}, np.ones(len(errors)))
+    means["rmse"] **= 0.5
+    if means.get("rmse_error"):
+        means["rmse_error"] /= 2 * means["rmse"]  # so far it was that of the mean square
+    return {"ratings": len(errors), **means}
+
+
+def _means(users: Array, scores: dict[str, Array], weights: Array) -> Metrics:
+    """Each with its standard error, as `<name>_error`, unless there is only one user."""
+    means = {}
+    for name, values in scores.items():
+        means[name] = float(np.average(values, weights=weights))
+        if users.min() < users.max():
+            means[f"{name}_error"] = standard_error(users, values, weights)
+    return means

@@ -35,3 +35,10 @@ def mean_by_user(users: Sequence[int], values: Sequence[float]) -> tuple[float, 
 def root_mean_square(errors: Array) -> tuple[float, float]:
     rmse = float(np.sqrt(np.square(errors).mean()))
     return rmse, rmse / float(np.sqrt(len(errors)))  # generous: one user's errors go together
+
+
+def standard_error(users: Array, values: Array, weights: Array) -> float:
+    """Of a weighted mean over at least two users. Only different users' values are independent."""
+    _, groups = np.unique(users, return_inverse=True)
+    pulls = np.bincount(groups, weights * (values - np.average(values, weights=weights)))
+    return float(np.sqrt(pulls @ pulls * len(pulls) / (len(pulls) - 1)) / weights.sum())

@@ -12,7 +12,7 @@ from core.user import User
 from tests.worlds import dataset_of
 from trainer.dataset import load_dataset
 from trainer.evaluation.evaluate import evaluate, split_records
-from trainer.evaluation.metrics import diversity, mean_by_user, ndcg
+from trainer.evaluation.metrics import diversity, mean_by_user, ndcg, standard_error
 from trainer.training import train
 
 
@@ -23,6 +23,13 @@ def test_metrics_match_figures_worked_by_hand():
     assert mean_by_user([7, 7, 7, 2], [0, 0, 0, 1])[0] == 0.5
 
 
+def test_repeating_a_users_values_does_not_shrink_the_standard_error():
+    users, values = np.arange(4), np.array([0.0, 1, 1, 4])
+    usual = values.std(ddof=1) / 2
+    assert standard_error(users, values, np.ones(4)) == pytest.approx(usual)
+    assert standard_error(users.repeat(9), values.repeat(9), np.ones(36)) == pytest.approx(usual)
+
+
 def test_foldin_beats_both_baselines_on_planted_tastes(film_records):
     summary = evaluate(dataset_of(*film_records), TrainingSettings()).summary()
     assert set(summary) == {"all", "new", "light", "heavy"}
@@ -31,6 +38,9 @@ def test_foldin_beats_both_baselines_on_planted_tastes(film_records):
     assert own["coverage"] > popular["coverage"]
     assert own["serendipity"] > popular["serendipity"] == 0
     assert own["mae"] < own["rmse"] < 0.9 * biases["rmse"]
+    assert 0 < own["ndcg_error"] < own["ndcg"] / 5
+    if_independent_and_normal = own["rmse"] / np.sqrt(2 * own["ratings"])
+    assert 0.7 < own["rmse_error"] / if_independent_and_normal < 2
 
 
 @pytest.mark.parametrize("split", ["time", "user", "random"])

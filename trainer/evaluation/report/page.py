@@ -76,7 +76,7 @@ def _table(
     columns: dict[str, tuple[str, str]],
 ) -> str:
     def row(group: str, system: str, metrics: Metrics) -> str:
-        cells = "".join(f"<td>{metrics[name]:.4f}" for name in columns)
+        cells = "".join(f"<td>{_estimate(metrics, name)}" for name in columns)
         if system == "foldin":
             return f'<tr class="own"><th>{group}<th>foldin{cells}<td>{metrics[counted]:,}'
         return f"<tr><td><th>{SYSTEMS[system]}{cells}<td>"
@@ -94,7 +94,12 @@ def _table(
     return f"""<section><h2>{title}</h2>
 <div class="scroller" tabindex="0"><table>
 <thead><tr><th>Who<th>System{names}<th>{counted.title()}<tbody>{rows}
-</table></div><p>{meanings}</p></section>"""
+</table></div><p>{meanings} ± is the standard error.</p></section>"""
+
+
+def _estimate(metrics: Metrics, name: str) -> str:
+    error = metrics.get(f"{name}_error")
+    return f"{metrics[name]:.4f}" + ("" if error is None else f"<br><small>±{error:.4f}</small>")
 
 
 def _figure(figure: Figure) -> str:
