@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Any, Self
+from typing import Generic, Self, TypeVar
 
 import httpx
 
@@ -15,10 +15,12 @@ from foldin.client.routes import Routes
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
+Transport = TypeVar("Transport")
 
-class Client(Routes):
-    """Threads may share one. `api_key` is the service's key or a user's token. `timeout` is in
-    seconds, for each step of a try: connecting, sending, and waiting for the reply."""
+
+class _Connected(Routes, Generic[Http, Transport]):
+    _http_class: Callable[..., Http]
 
     def __init__(
         self,
@@ -27,10 +29,21 @@ class Client(Routes):
         *,
         timeout: float = 10,
         retries: int = 3,
-        transport: httpx.BaseTransport | None = None,
+        transport: Transport | None = None,
     ) -> None:
-        self._http = httpx.Client(transport=transport, **_http_options(url, api_key, timeout))
+        if not url.startswith(("http://", "https://")):
+            raise ValueError("url must start with http:// or https://")
+        self._http: Http = self._http_class(
+            base_url=url, headers=_headers(api_key), timeout=timeout, transport=transport
+        )
         self._retries = retries
+
+
+class Client(_Connected[httpx.Client, httpx.BaseTransport]):
+    """Threads may share one. `api_key` is the service's key or a user's token. `timeout` is in
+    seconds, for each step of a try: connecting, sending, and waiting for the reply."""
+
+    _http_class = httpx.Client
 
     def __enter__(self) -> Self:
         return self
@@ -65,20 +78,10 @@ class Client(Routes):
                 time.sleep(retries.pause_after(failure))
 
 
-class AsyncClient(Routes):
+class AsyncClient(_Connected[httpx.AsyncClient, httpx.AsyncBaseTransport]):
     """`Client` for asyncio: the same arguments and methods, awaited."""
 
-    def __init__(
-        self,
-        url: str = DEFAULT_URL,
-        api_key: str | None = None,
-        *,
-        timeout: float = 10,
-        retries: int = 3,
-        transport: httpx.AsyncBaseTransport | None = None,
-    ) -> None:
-        self._http = httpx.AsyncClient(transport=transport, **_http_options(url, api_key, timeout))
-        self._retries = retries
+    _http_class = httpx.AsyncClient
 
     async def __aenter__(self) -> Self:
         return self
@@ -113,13 +116,11 @@ class AsyncClient(Routes):
                 await asyncio.sleep(retries.pause_after(failure))
 
 
-def _http_options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
-    if not url.startswith(("http://", "https://")):
-        raise ValueError("url must start with http:// or https://")
+def _headers(api_key: str | None) -> dict[bytes, bytes]:
     # httpx would refuse such a key too, but in a message that shows it.
     if api_key and (not api_key.isprintable() or api_key != api_key.strip()):
         raise ValueError("api_key cannot hold control characters, or start or end with a space")
     headers = {b"Content-Type": b"application/json"}
     if api_key:
         headers[b"Authorization"] = f"Bearer {api_key}".encode()
-    return {"base_url": url, "headers": headers, "timeout": timeout}
+    return headers
