@@ -1,6 +1,7 @@
 """Finds hot users by taste: those like a user, and those who should like an item."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -63,15 +64,20 @@ def _nearest(
     deployment: Deployment, taste: Floats, k: int, qualifies: Callable[[HeldUser], bool]
 ) -> UserList:
     deployment.warm(_CATCH_UP_SECONDS, catch_up=True)
-    count, checked = 2 * k + 10, set[str]()
+    count = closest = 2 * k + 10
+    checked, qualifies = set[str](), cache(qualifies)
     while True:
         scores = deployment.hot.nearest(taste, count)
         found = [held for user_id in scores if (held := deployment.hot.get(user_id))]
-        unchecked = [held for held in found if held.stored.user_id not in checked]
-        checked.update(scores)
+        chosen = list(islice(filter(qualifies, found), k))
+        # Where few qualify, asking the store about all who were passed over would be most users.
+        unchecked = [
+            held for held in {*found[:closest], *chosen} if held.stored.user_id not in checked
+        ]
+        checked.update(held.stored.user_id for held in unchecked)
         if deployment.recheck(unchecked):
             continue  # somebody was deleted, or has moved
-        user_ids = [held.stored.user_id for held in islice(filter(qualifies, found), k)]
+        user_ids = [held.stored.user_id for held in chosen]
         if len(user_ids) == k or len(scores) < count:
             users = [Neighbour(user_id=user_id, score=scores[user_id]) for user_id in user_ids]
             return {"model": deployment.model.version, "users": users}
