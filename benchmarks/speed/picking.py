@@ -23,7 +23,8 @@ from core.arrays import Floats
 from core.model.picking import PickingHead
 from core.settings import TrainingSettings
 from trainer.fit.picking import fit_picking
-from trainer.fit.picks import Picks
+from trainer.fit.picks import AllPicks, Picks
+from trainer.parts import LocalParts
 
 SETTINGS = TrainingSettings.model_construct(picking_factors=64)
 _W = SETTINGS.confidence
@@ -83,7 +84,10 @@ def loss(picks: csr_matrix, users: Floats, items: Floats, ridge: float) -> float
 
 def _foldin(picks: csr_matrix) -> tuple[PickingHead, Floats]:
     offsets, times = picks.indptr.astype(np.int64), np.zeros(picks.nnz, np.int64)
-    return fit_picking(Picks(offsets, picks.indices, picks.data, times, picks.shape[1]), SETTINGS)
+    parts = LocalParts([Picks(offsets, picks.indices, picks.data, times)])
+    popularity = np.bincount(picks.indices, minlength=picks.shape[1]).astype(np.float32)
+    head, users = fit_picking(AllPicks(parts, picks.shape[0], popularity), SETTINGS)
+    return head, users.gather()[0]
 
 
 def _item_factors(head: PickingHead) -> Floats:

@@ -22,15 +22,14 @@ from benchmarks.speed.report import Report, Skipped
 from benchmarks.speed.rounds import seconds_of
 from benchmarks.studies.data import by_user, dataset_of
 from core.arrays import Floats
-from core.model.interests import interests_of
+from core.model.content import ContentHead
 from core.model.profile import touched_items
 from core.model.rating import RatingHead
-from core.model.rows import Rows
 from core.settings import TrainingSettings
 from trainer.dataset import Dataset
 from trainer.fit.model import fit_model
 from trainer.fit.rating.head import fit_rating_head
-from trainer.fit.sweep import with_one_blas_thread
+from trainer.fit.sweep import from_interests, with_one_blas_thread
 
 GOAL = 10
 _SWEEPS = (0, 2, 4, 6, 8, 12)
@@ -72,20 +71,18 @@ def measure(plan: Plan, report: Report) -> None:
 
 @with_one_blas_thread
 def _head(dataset: Dataset, sweeps: int) -> Fitted:
-    settings, touched = TrainingSettings.model_construct(refine=sweeps), _touched(dataset)
-    no_content = np.zeros((len(dataset.catalogue), 0), np.float32)
-    head, _ = fit_rating_head(dataset.ratings, touched, no_content, settings)
-    return head, head.fold_in(dataset.ratings, touched)[0]
+    settings = TrainingSettings.model_construct(refine=sweeps)
+    return _with_users(fit_rating_head(dataset, ContentHead(), settings)[0], dataset)
 
 
 def _whole_model(dataset: Dataset) -> Fitted:
-    head = fit_model(dataset, TrainingSettings.model_construct()).model.rating
+    return _with_users(fit_model(dataset, TrainingSettings.model_construct()).model.rating, dataset)
+
+
+def _with_users(head: RatingHead | None, dataset: Dataset) -> Fitted:
     assert head
-    return head, head.fold_in(dataset.ratings, _touched(dataset))[0]
-
-
-def _touched(dataset: Dataset) -> Rows:
-    return touched_items(interests_of(dataset.histories, dataset.types))
+    touched = from_interests(dataset.histories, dataset.types, touched_items)
+    return head, head.fold_in(dataset.ratings, touched)[0]
 
 
 def _rmse(

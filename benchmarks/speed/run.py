@@ -23,7 +23,7 @@ from core.kernel import CORES
 
 PARTS = [
     *("sgd", "picking", "rating", "training"),
-    *("service", "large", "start", "scaling", "needles", "wide", "jobs"),
+    *("service", "large", "redis_memory", "start", "scaling", "needles", "wide", "jobs"),
 ]
 """Modules of this package, each with a `measure(plan, report)`."""
 
