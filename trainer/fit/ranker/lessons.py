@@ -17,7 +17,7 @@ from trainer.evaluation.replay import Case, Replay, advanced
 
 _MAX_RECORDS = 1_500_000
 _NEWEST, _NEWEST_SHARE, _NEWEST_WEIGHT = 5_000, 1 / 15, 2.5
-_USERS, _LAST_SHARE = 2_000, 0.2
+_USERS, _LAST_SHARE, _LAST_WEIGHT = 2_000, 0.2, 0.5
 _NEWCOMERS, _NEWCOMER_SHARE = 200, 0.1
 _FIRST_STEPS, _AHEAD = (0, 1, 2, 3, 5, 10), 100
 _NEWCOMER_WEIGHT, _ENOUGH_NEWCOMERS = 3, 50
@@ -87,6 +87,6 @@ def lessons_of(replay: Replay, *, with_repeats: bool) -> list[Lesson]:
     need = _ENOUGH_NEWCOMERS / (_ENOUGH_NEWCOMERS + int(arrivals.sum()))
     return [
         Lesson(_NEWCOMER_WEIGHT * need, first_steps, len(first_steps), is_typical=False),
-        Lesson(_NEWEST_WEIGHT if with_repeats else 1.0, latest, len(latest)),
+        Lesson(_NEWEST_WEIGHT if with_repeats else _LAST_WEIGHT, latest, len(latest)),
         Lesson(_NEWEST_WEIGHT, replay.newest(), len(holdout.newest)),
     ]
