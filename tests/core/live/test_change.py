@@ -1,0 +1,54 @@
+import numpy as np
+
+from core.history import NO_HISTORY, History, Record
+from core.live.change import FIRST_PICKS, Pick, describe_change
+from core.live.live import Live
+from tests.worlds import TYPES
+
+WELL_KNOWN = np.full(10, FIRST_PICKS, np.float32)
+RATED = History.of([Record(1, None, 4, 1), Record(2, None, 5, 2), Record(3, "impression", None, 3)])
+
+
+def change_by(*records, popularity=WELL_KNOWN):
+    return describe_change(RATED, RATED.merged(History.of(records)), TYPES, popularity)
+
+
+def test_a_first_pick_comes_with_the_number_of_earlier_ones():
+    change = change_by(Record(4, None, 3, 9))
+    assert (change.picked, change.earlier_picks) == ([Pick(4, 3, 9)], 2)
+    assert not (change.unpicked or change.shown or change.companions)
+
+
+def test_a_second_rating_moves_the_pick_and_a_click_on_it_changes_nothing():
+    change = change_by(Record(1, None, 3, 9))
+    assert (change.unpicked, change.picked, change.earlier_picks) == ([(1, 1)], [Pick(1, 3, 9)], 1)
+    assert change_by(Record(1, "click", None, 9)) is None
+
+
+def test_an_item_is_shown_to_a_user_only_once():
+    impressions = [Record(item, "impression", None, 9 + n) for n, item in enumerate([3, 4, 4, 1])]
+    assert change_by(*impressions).shown == [4, 1]
+
+
+def test_only_a_pick_of_a_rare_item_brings_its_companions():
+    assert change_by(Record(4, None, 3, 9), popularity=WELL_KNOWN - 1).companions
+    assert change_by(Record(10, None, 3, 9)).companions
+
+
+def test_changes_applied_together_count_as_they_do_one_by_one():
+    random, histories, changes = np.random.default_rng(0), [NO_HISTORY] * 60, []
+    for time in range(600):
+        user, item = random.integers([60, 8])
+        kind = [None, None, "impression"][time % 3]
+        before = histories[user]
+        histories[user] = before.merged(History.of([Record(item, kind, 4, time)]))
+        changes += filter(None, [describe_change(before, histories[user], TYPES, WELL_KNOWN - 1)])
+    together, one_by_one = Live(), Live()
+    together.apply(*changes)
+    for change in changes:
+        one_by_one.apply(change)
+
+    assert together.first_picks == one_by_one.first_picks != {}
+    for name in ("picks", "impressions", "counts"):
+        counted = (getattr(live.trending, name)[..., :8] for live in (together, one_by_one))
+        np.testing.assert_allclose(*counted, rtol=1e-5)
