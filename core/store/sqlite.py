@@ -21,14 +21,23 @@ from core.store.base import (
     UserWrite,
     chunks_of,
 )
-from core.store.sqlite_database import Database
+from core.store.sqlite_database import Database, insert_rows
 
 _USERS_PER_PAGE = 500
 _ROWS_PER_PAGE = 4_096
 
 _USERS = """
     SELECT id, revision, document, vector
-    FROM users JOIN documents USING (revision) LEFT JOIN vectors USING (revision)
+    FROM users JOIN documents USING (number) LEFT JOIN vectors USING (number, revision)
+"""
+_PUT_DOCUMENTS = """
+    INSERT INTO documents VALUES {}
+    ON CONFLICT DO UPDATE SET document = excluded.document, padding = excluded.padding
+"""
+_DELETE_USER = """
+    DELETE FROM users WHERE id = ?;
+    DELETE FROM documents WHERE number = ?;
+    DELETE FROM vectors WHERE number = ?
 """
 
 
@@ -56,29 +65,37 @@ class SqliteStore(Store):
         return [StoredUser(*found.get(each, (each, ABSENT, None, None))) for each in user_ids]
 
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
+        written, users, documents, changes = [], [], [], []
         with self._writing() as db:
-            current = self.revisions([write.user_id for write in writes]).users
-            written = [write.revision == at for write, at in zip(writes, current, strict=True)]
-            accepted = [write for write, ok in zip(writes, written, strict=True) if ok]
-            revision, position = db.execute(
-                "SELECT max(revision, ?), feed FROM totals", [now()]
+            revision, position, stored = db.execute(
+                "SELECT max(revision, ?), feed, ("
+                "  SELECT json_group_object(id, json_array(revision, number)) FROM users"
+                "  WHERE id IN (SELECT value FROM json_each(?))"
+                ") FROM totals",
+                (now(), _json([write.user_id for write in writes])),
             ).get
-            for user_id, old, document, change in accepted:
+            stored = msgspec.json.decode(stored)
+            for user_id, expected, document, change in writes:
                 revision += 1
-                db.execute("DELETE FROM documents WHERE revision = ?", [old])
-                db.execute("DELETE FROM vectors WHERE revision = ?", [old])
+                current, number = stored.get(user_id, (ABSENT, revision))
+                written.append(current == expected)
+                if current != expected:
+                    continue
                 if document is None:
-                    db.execute("DELETE FROM users WHERE id = ?", [user_id])
+                    db.execute(_DELETE_USER, (user_id, number, number))
                 else:
-                    db.execute("REPLACE INTO users VALUES (?, ?)", (user_id, revision))
-                    db.execute("INSERT INTO documents VALUES (?, ?)", (revision, document))
+                    users.append((user_id, revision, number))
+                    documents.append((number, document, _padding(len(document))))
                 if change is not None:
                     position += 1
-                    db.execute("INSERT INTO feed VALUES (?, ?)", (position, change))
+                    changes.append((position, change))
+            insert_rows(db, "REPLACE INTO users VALUES {}", users)
+            insert_rows(db, _PUT_DOCUMENTS, documents)
+            insert_rows(db, "INSERT INTO feed VALUES {}", changes)
             db.execute("DELETE FROM feed WHERE position <= ?", [position - self._feed_length])
             db.execute(
                 "UPDATE totals SET revision = ?, feed = ?, user_writes = user_writes + ?",
-                (revision, position, len(accepted)),
+                (revision, position, sum(written)),
             )
         return written
 
@@ -96,7 +113,7 @@ class SqliteStore(Store):
             with self._writing() as db:
                 db.executemany(
                     "REPLACE INTO vectors "
-                    "SELECT revision, ?3 FROM users WHERE id = ?1 AND revision = ?2",
+                    "SELECT number, revision, ?3 FROM users WHERE id = ?1 AND revision = ?2",
                     vectors[start : start + _ROWS_PER_PAGE],
                 )
 
@@ -130,7 +147,7 @@ class SqliteStore(Store):
         with self._writing() as db:
             if db.execute("SELECT catalogue FROM totals").get != version:
                 return False
-            db.executemany("REPLACE INTO items VALUES (?, ?, ?)", rows)
+            insert_rows(db, "REPLACE INTO items VALUES {}", rows)
             db.execute("UPDATE totals SET catalogue = ?", [version + len(rows)])
         return True
 
@@ -193,6 +210,11 @@ class SqliteStore(Store):
         for chunk in self._read(loose):
             with self._writing() as db:
                 db.execute("DELETE FROM chunks WHERE blob = ? AND number = ?", chunk)
+
+
+def _padding(size: int) -> bytes:
+    """Up to an eighth more. An UPDATE that keeps a row's size writes only its changed pages."""
+    return bytes(-size % (1 << (size // 16).bit_length()))
 
 
 def _json(user_ids: Sequence[str]) -> str:

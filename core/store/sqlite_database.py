@@ -4,8 +4,9 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,14 @@ _SCHEMA = f"""
 CREATE TABLE totals (revision INTEGER, user_writes INTEGER, catalogue INTEGER, feed INTEGER);
 INSERT INTO totals VALUES (0, 0, 0, 0);
 
--- Apart from their documents, so that checking a revision reads few pages.
-CREATE TABLE users (id TEXT PRIMARY KEY, revision INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE documents (revision INTEGER PRIMARY KEY, document BLOB NOT NULL);
-CREATE TABLE vectors (revision INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+-- Apart from their documents, so that checking a revision reads few pages. A user's `number` is
+-- their first revision. It stays, so that a document is rewritten where it lies.
+CREATE TABLE users (
+    id TEXT PRIMARY KEY, revision INTEGER NOT NULL, number INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE documents (number INTEGER PRIMARY KEY, document BLOB NOT NULL, padding BLOB NOT NULL);
+-- A write leaves the vector of an earlier revision unread, since removing it costs more pages.
+CREATE TABLE vectors (number INTEGER PRIMARY KEY, revision INTEGER NOT NULL, vector BLOB NOT NULL);
 CREATE TABLE feed (position INTEGER PRIMARY KEY, change BLOB NOT NULL);
 
 CREATE TABLE items (version INTEGER PRIMARY KEY, code INTEGER UNIQUE, document BLOB NOT NULL);
@@ -38,9 +43,12 @@ PRAGMA user_version = {FORMAT};
 _CONNECTION_SETTINGS = """
 PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON;
+PRAGMA wal_autocheckpoint = 2000;
 PRAGMA journal_size_limit = 16000000;
 """
 
+_ROWS_PER_STATEMENT = 32
+"""Few enough that the statement of every length stays prepared."""
 _LOCK_POLL_SECONDS = 0.001
 _LOCK_POLLS = 5_000
 
@@ -86,7 +94,7 @@ class Database:
     def _connection(self) -> apsw.Connection:
         connection: apsw.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = apsw.Connection(str(self._path))
+            connection = apsw.Connection(str(self._path), statementcachesize=200)
             connection.set_busy_handler(_wait_for_lock)
             connection.execute(_CONNECTION_SETTINGS).fetchall()
             self._local.connection = connection
@@ -120,6 +128,15 @@ class Database:
 
     def _unavailable(self, error: apsw.Error) -> StoreUnavailable:
         return StoreUnavailable(f"the store in {self._path.parent} failed: {error}")
+
+
+def insert_rows(db: apsw.Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Runs the statement with many rows in place of its `{}`. After each statement, a busy
+    worker's thread waits for the interpreter again, and holds up every other writer meanwhile."""
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        part = rows[start : start + _ROWS_PER_STATEMENT]
+        marks = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
+        db.execute(statement.format(marks), [*chain.from_iterable(part)])
 
 
 def _wait_for_lock(polls: int) -> bool:

@@ -73,11 +73,23 @@ def test_a_deleted_user_is_erased_from_the_file(settings, file):
     with open_store(settings) as store:
         writes = [UserWrite(name, ABSENT, name.encode() * 5_000, None) for name in ("ada", "bob")]
         store.write_users(writes)
+        (ada,) = store.revisions(["ada"]).users
+        store.write_vectors([("ada", ada, b"the vector of ada")])
+        store.write_users([UserWrite("ada", ada, b"ada" * 5_001, None)])
     with open_store(settings) as store:
         store.write_users([UserWrite("ada", store.revisions(["ada"]).users[0], None, None)])
     on_disk = b"".join(each.read_bytes() for each in file.parent.iterdir())
     assert b"bob" in on_disk
     assert b"ada" not in on_disk
+
+
+def test_adding_to_a_long_document_writes_only_a_few_pages(store, file):
+    log, document = file.with_name("foldin.sqlite-wal"), bytes(range(250)) * 480
+    store.write_users([UserWrite("ada", ABSENT, document, None)])
+    before = log.stat().st_size
+    store.write_users([UserWrite("ada", store.revisions(["ada"]).users[0], document + b"+", None)])
+    assert 0 < log.stat().st_size - before < len(document) / 5
+    assert store.read_users(["ada"])[0].document == document + b"+"
 
 
 def test_replaced_and_deleted_blobs_leave_no_chunks(store, database):
