@@ -11,8 +11,9 @@ and item. 2% of the ratings choose MLlib's settings, and the last 2% give the fi
   time is that of its quickest fit within 0.1% of the best. It uses a native BLAS only where the
   system has one, and says so where it does not.
 - foldin has its default settings but for `refine`, which rises until MLlib's RMSE is reached. Each
-  time is that of a whole new fit: SGD on a quarter of the ratings, the embedding, the sweeps and
-  the fold-in. Its other parts, of which MLlib has none, are not fitted.
+  time is that of a whole new fit: the start, the embedding, the sweeps and the fold-in. The driver
+  may take a quarter of the ratings, so it starts as on data too large for one machine. The model's
+  other parts, of which MLlib has none, are not fitted.
 """
 
 import argparse

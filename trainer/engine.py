@@ -18,7 +18,7 @@ def check_engine(engine: EngineSettings, training: TrainingSettings) -> None:
     if engine.engine == "spark" and not engine.master:
         raise InvalidInput("--engine spark needs --master: spark://HOST:7077, or 'local[*]' to try")
     if engine.engine == "spark" and not training.refine:
-        raise InvalidInput("--engine spark needs a --refine of 1 or more: SGD sees only a sample")
+        raise InvalidInput("--engine spark needs a --refine of 1 or more")
 
 
 @contextmanager

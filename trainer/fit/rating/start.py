@@ -1,4 +1,4 @@
-"""Where the sweeps start: the scale and SGD's items, from as many ratings as one machine takes."""
+"""Where the sweeps start: the ratings' scale, and a first vector for each item."""
 
 from typing import NamedTuple
 
@@ -10,28 +10,32 @@ from core.model.rows import Rows
 from core.settings import TrainingSettings
 from trainer.dataset import Users
 from trainer.fit.rating.sgd import Epoch, fit_sgd
+from trainer.fit.rating.spectral import spectral_start
 from trainer.parts import Parts, joined_rows, rows_at, sampled
 
 
 class Start(NamedTuple):
     scale: Scale
     item_means: Floats
-    """Zeros for an item that the sample lacks. Its first sweep gives it a vector like any other."""
     curve: list[Epoch]
 
 
 def find_start(users: Parts[Users], item_count: int, settings: TrainingSettings) -> Start | None:
     """None where there are no ratings."""
-    size = users.sample_size
+    size, all_ratings = users.sample_size, users.map(lambda part: part.ratings)
 
-    def sample(part: Users) -> Rows:
-        ratings = part.ratings
-        return rows_at(ratings, sampled(ratings.lengths, size, settings.seed))
+    def sample(rows: Rows) -> tuple[Rows, int]:
+        return rows_at(rows, sampled(rows.lengths, size, settings.seed)), len(rows.entries)
 
-    ratings = joined_rows(users.map(sample).gather())
+    samples, counts = zip(*all_ratings.map(sample).gather(), strict=True)
+    ratings = joined_rows(samples)
     if not len(ratings.entries):
         return None
-    scale, items = find_scale(ratings.entries["value"]), ratings.entries["item"].copy()
+    scale = find_scale(ratings.entries["value"])
+    if len(ratings.entries) < sum(counts):
+        return Start(scale, spectral_start(all_ratings, scale, item_count, settings), [])
+
+    items = ratings.entries["item"].copy()
     values = scale.standardise(ratings.entries["value"])
     fit = fit_sgd(ratings.owners(), items, values, (len(ratings), item_count), settings)
     factors = _on_principal_axes(fit.user_factors, fit.item_factors)
