@@ -185,13 +185,13 @@ def _invert(matrix: Floats) -> None:
     pivot_row = np.empty(size, np.float32)
     for k in range(size):
         inverse = np.float32(1) / matrix[k, k]
-        matrix[k, k] = 1
         for m in range(size):
             pivot_row[m] = matrix[k, m] * inverse
         for i in range(size):
             factor = matrix[i, k]
-            matrix[i, k] = 0
             for m in range(size):
                 matrix[i, m] -= factor * pivot_row[m]
+            matrix[i, k] = -factor * inverse  # last: a row that was just written is slow to load
         for m in range(size):
             matrix[k, m] = pivot_row[m]
+        matrix[k, k] = inverse
