@@ -21,7 +21,7 @@ CHUNK_BYTES = 1_000_000
 """Blobs are written in pieces, so that other writers get their turn in between."""
 
 FeedPosition = tuple[int, ...]
-"""How many changes each of the store's shards has had. `()` is the start of any feed."""
+"""Where a reader is in each of the store's shards. `()` is the start of any feed."""
 
 
 class StoredUser(NamedTuple):
@@ -89,6 +89,12 @@ class Store(ABC):
     @abstractmethod
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
         """Whether each write happened. Each is atomic, and names a different user."""
+
+    def confirm(self) -> None:  # noqa: B027 (most stores have nothing to do)
+        """Return once all that can be read now is as safe as a write that has returned.
+
+        A retry may find its work done by a try that failed only in making it safe.
+        """
 
     @abstractmethod
     def scan_users(

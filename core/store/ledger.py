@@ -57,6 +57,8 @@ class Ledger:
                 if not documents or self._store.write_items(version, documents):
                     break
             changed += len(documents)
+        if changed < len(edits):
+            self._store.confirm()
         if changed:
             self._mirror.sync_catalogue()
         return changed
@@ -76,6 +78,8 @@ class Ledger:
             written = self._store.write_users(writes) if writes else []
             changed += sum(written)
             pending = [write.user_id for write, ok in zip(writes, written, strict=True) if not ok]
+        if changed < len(edits):
+            self._store.confirm()
         return changed
 
     def _edited_items(self, edits: Iterable[tuple[str, ItemEdit]]) -> tuple[int, dict[int, bytes]]:

@@ -19,6 +19,7 @@ class Shard:
     def __init__(self, prefix: str) -> None:
         self.totals = f"{prefix}:totals"
         self.feed = f"{prefix}:feed"
+        self.confirmation = f"{prefix}:confirm"
         self.activity = f"{prefix}:users"
         """The user ids, scored by revision, and so by the time of the last write."""
         self.documents = f"{prefix}:u:"

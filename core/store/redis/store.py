@@ -40,6 +40,9 @@ class RedisStore(Store):
         self._prefix = prefix = settings.redis_prefix
         self._counts = f"{prefix}:counts"
         shards = Shards(prefix)
+        self._waits_for_replicas = settings.redis_wait_for_replicas > 0
+        self._confirmations = [shard.confirmation for shard in shards.all]
+        self._confirmations.append(f"{prefix}:{{items}}:confirm")
         self._items = RedisItems(link, prefix, shards)
         self._users = RedisUsers(link, shards, self._items, feed_length)
         self._blobs = RedisBlobs(link, prefix)
@@ -61,6 +64,11 @@ class RedisStore(Store):
 
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
         return self._users.write(writes, now())
+
+    def confirm(self) -> None:
+        """A replica that has this write to each master has all that came before it."""
+        if self._waits_for_replicas:
+            self._link.commit([("SET", key, now(), "PX", 1) for key in self._confirmations])
 
     def scan_users(
         self, written_since: int = 0, partition: Partition = EVERYBODY

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from core.errors import StoreRefused, StoreUnavailable
 from core.history import History, Record
 from core.settings import Settings
-from core.store.base import ABSENT, UserWrite
 from core.store.ledger import Ledger, adding
 from core.store.mirror import Mirror
 from core.store.opening import open_store
@@ -166,8 +165,10 @@ def test_a_write_that_waits_for_a_replica_is_refused_or_survives(sentinel, start
 
     worker = start_process(sentinel.url, redis_wait_for_replicas=1)
     worker.rate(USERS, "kept")
-    with frozen(sentinel.replica.process.pid), pytest.raises(StoreUnavailable, match="0 of the 1"):
-        worker.store.write_users([UserWrite("ada", ABSENT, b"history", None)])
+    with frozen(sentinel.replica.process.pid):
+        for _ in ("the first try", "a retry, which finds the rating stored"):
+            with pytest.raises(StoreUnavailable, match="0 of the 1"):
+                worker.rate(["ada"], "kept")
     sentinel.promote_replica()
 
     # The old master lives on, and would take writes that are then lost.
