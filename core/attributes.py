@@ -107,6 +107,8 @@ def _time(value: object) -> str:
 def _embedding(value: object) -> list[float]:
     if not isinstance(value, list) or not 0 < len(value) <= MAX_EMBEDDING_LENGTH:
         raise InvalidInput(f"must be a list of 1 to {MAX_EMBEDDING_LENGTH:,} numbers")
+    if set(map(type, value)) == {float} and sum(map(abs, value)) <= MAX_FLOAT32:
+        return value  # lists wait while a bulk update is checked, and this is far quicker
     return [float(_number(entry)) for entry in value]
 
 

@@ -29,6 +29,10 @@ class Connection(HttpToolsProtocol):
         self.scope["state"]["requests_ahead"] = len(self.tasks)
         super().on_headers_complete()
 
+    def on_message_complete(self) -> None:
+        self.scope["state"]["has_arrived"] = True
+        super().on_message_complete()
+
     def send_400_response(self, msg: str) -> None:
         """As a problem document. The parser does not say which of the two causes it was."""
         reply = problem(400, "this is not valid HTTP, or its URL and headers exceed 64 KiB")

@@ -12,6 +12,7 @@ fills them itself, by name:
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from functools import lru_cache
 from typing import Annotated, Any, get_origin, get_type_hints
@@ -24,7 +25,7 @@ from fastapi.security import HTTPBearer
 from pydantic import TypeAdapter
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.types import Message
 
 from app.api.problems import MEDIA_TYPE, RETRY_SOON
 from app.schemas.fields import Closed, InvalidFields, validated
@@ -133,17 +134,26 @@ def _options_reader(model: type[Closed]) -> Callable[[bytes], Closed]:
 
 
 async def _json_body(request: Request, limit: int) -> object:
-    body = bytearray()
+    body, deadline = bytearray(), time.monotonic() + MAX_BODY_SECONDS
+    has_arrived = request.scope["state"].get("has_arrived")
+    while True:
+        # A timer costs more than reading a short body, which is usually there already.
+        message = await (request.receive() if has_arrived else _before(deadline, request))
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "body: the connection closed before its end")
+        body += message["body"]
+        if len(body) > limit:
+            raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
+        if not message.get("more_body"):
+            break
     try:
-        async with asyncio.timeout(MAX_BODY_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
         return from_json(body) if body else None
-    except TimeoutError:
-        raise HTTPException(408, f"body: must arrive within {MAX_BODY_SECONDS} seconds") from None
-    except ClientDisconnect:
-        raise HTTPException(400, "body: the connection closed before its end") from None
     except ValueError as error:
         raise InvalidFields([("body", f"is not valid JSON: {error}")]) from None
+
+
+async def _before(deadline: float, request: Request) -> Message:
+    try:
+        return await asyncio.wait_for(request.receive(), deadline - time.monotonic())
+    except TimeoutError:
+        raise HTTPException(408, f"body: must arrive within {MAX_BODY_SECONDS} seconds") from None

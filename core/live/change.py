@@ -15,6 +15,7 @@ from core.repeats import first_alike
 FIRST_PICKS = 20
 """An item's first picks place it among the others until the next training."""
 _COMPANIONS = 20
+COMPANION = np.dtype([("item", "<i4"), ("rating", "<f4")])
 
 
 class Pick(msgspec.Struct, array_like=True, gc=False):
@@ -32,8 +33,9 @@ class Change(msgspec.Struct, array_like=True, gc=False):
     unpicked: list[tuple[int, int]]
     """Each with the time of its pick."""
     shown: list[int]
-    companions: list[tuple[int, float]]
-    """The user's latest (item, rating) picks, where an item is still among its first picks."""
+    companions: bytes
+    """The user's latest picks, where an item is still among its first picks. Each is a packed
+    `COMPANION`, since workers hold up to two million of them."""
 
 
 def describe_change(
@@ -49,10 +51,10 @@ def describe_change(
         shown = _first_impressions(records, len(before), types.kinds[types.weights == 0])
     if not (picked or unpicked or shown):
         return None
-    companions = []
+    companions = b""
     if any(item >= len(popularity) or popularity[item] < FIRST_PICKS for item, _, _ in picked):
         latest = interests[1].take(interests[1]["picks"].nonzero()[0][-_COMPANIONS:])
-        companions = list(zip(latest["item"].tolist(), latest["rating"].tolist(), strict=True))
+        companions = latest[["item", "rating"]].astype(COMPANION).tobytes()
     return Change(stamp(), [Pick(*pick) for pick in picked], kept, unpicked, shown, companions)
 
 

@@ -11,8 +11,8 @@ from core.live.trending import Trending, voice
 
 _MAX_YOUNG_ITEMS = 5_000
 
-FirstPick = tuple[float, list[tuple[int, float]]]
-"""The rating that came with a pick (or NaN), and the same user's latest (item, rating) picks."""
+FirstPick = tuple[float, bytes]
+"""The rating that came with a pick (or NaN), and its change's `companions`."""
 
 
 @dataclass(eq=False)

@@ -11,6 +11,7 @@ import numpy as np
 from core.arrays import NO_CODES, Codes, Floats
 from core.event_types import RATING
 from core.history import RECORD
+from core.live.change import COMPANION
 from core.live.live import FirstPick, Live
 from core.model.interests import INTEREST
 from core.model.model import Model
@@ -62,7 +63,7 @@ class _Evidence:
         ratings = [rating for each in picks for rating, _ in each]
         self._picks = Rows.from_lengths(np.array([*map(len, picks)]), np.array(ratings, np.float32))
         others = [
-            [companion for companion in companions if companion[0] != item]
+            [pick for pick in np.frombuffer(companions, COMPANION).tolist() if pick[0] != item]
             for item, each in zip(items.tolist(), picks, strict=True)
             for _, companions in each
         ]

@@ -7,6 +7,7 @@ from core.event_types import RATING, EventTypes
 from core.kernel import kernel
 from core.model.rows import Rows
 from core.records import HOUR
+from core.repeats import grouped
 
 INTEREST = np.dtype(
     [
@@ -51,7 +52,7 @@ def _summarise(
         # Each item's summary lands in the slot of its latest record, which keeps time order.
         summaries = np.empty(len(history), INTEREST)
         used = np.zeros(len(history), np.bool_)
-        by_item = np.argsort(history["item"], kind="mergesort")
+        by_item = grouped(history["item"].astype(np.int64))
         start = 0
         for end in range(1, len(history) + 1):
             if end == len(history) or history[by_item[end]].item != history[by_item[start]].item:

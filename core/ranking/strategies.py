@@ -1,7 +1,7 @@
 """What answers each kind of list, and what fills it up when that runs short."""
 
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class Step(NamedTuple):
         return self.ranker.chances(measured)
 
 
+_READY: WeakKeyDictionary[Ranker, Ranker] = WeakKeyDictionary()
+"""Weak, or a retired model's file would stay mapped."""
 _BLENDED = (remembered(FROM_HISTORY), *OTHERS)
 _TASTE = Step("taste", (picking.TASTE,))
 _NEWEST = [Step("newest", (counts.NEWEST,))]
@@ -75,10 +77,13 @@ def chain(strategy: Strategy, context: Context) -> list[Step]:
         model.content.terms_of(profile.items[profile.affinity != 0]).entries
     )
     is_personal = profile.has_taste or len(profile.tags) or described
-    return _blended(strategy if is_personal else "popular", model.ranker)
+    step = Step(strategy if is_personal else "popular", _BLENDED, _ready(model.ranker))
+    return [step, *_POPULAR]
 
 
-@lru_cache(maxsize=8)
-def _blended(strategy: Strategy, ranker: Ranker | None) -> list[Step]:
-    ready = ranker.reading(NAMES) if ranker else DEFAULT_RANKER
-    return [Step(strategy, _BLENDED, ready), *_POPULAR]
+def _ready(ranker: Ranker | None) -> Ranker:
+    if ranker is None:
+        return DEFAULT_RANKER
+    if (ready := _READY.get(ranker)) is None:
+        ready = _READY[ranker] = ranker.reading(NAMES)
+    return ready
