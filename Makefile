@@ -46,13 +46,13 @@ down:
 # Pins the newest versions that pyproject.toml allows. Run it on the oldest Python supported.
 constraints:
 	$(call new_venv,.venv)
-	.venv/bin/pip install --quiet --editable '.[dev]'
+	.venv/bin/pip install --quiet --editable '.[dev,spark]'
 	.venv/bin/pip freeze --exclude-editable > constraints.txt
 	@touch .venv/installed
 
-.venv/installed: EXTRA = dev
+.venv/installed: EXTRA = dev,spark
 # The peers need a C++ compiler, so they stay out of the everyday environment.
-.venv-bench/installed: EXTRA = bench
+.venv-bench/installed: EXTRA = bench,spark
 .venv/installed .venv-bench/installed: pyproject.toml constraints.txt
 	$(call new_venv,$(@D))
 	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRA)]'

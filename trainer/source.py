@@ -1,11 +1,12 @@
 """Where a training gets its records, and where it leaves what it made of each user."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
 from core.event_types import EventTypes
 from core.model.interests import interests_of
-from core.model.model import Model
+from core.model.model import NO_MODEL, Model
 from core.model.profile import fold_in_many, pack_vectors, starting_vectors
 from core.settings import Settings
 from core.store.base import Store
@@ -36,6 +37,8 @@ class StoreSource:
         return recount(self._store, self._settings, self._shares)
 
     def publish_vectors(self, dataset: SplitDataset, model: Model, version: str) -> None:
+        # Fold-in reads no neighbours, and they are most of what each task would be sent.
+        model = replace(model, together=NO_MODEL.together, ease=NO_MODEL.ease)
         publish = partial(_publish_vectors, types=dataset.types, model=model, version=version)
         self._shares.map(publish, dataset.parts).gather()
 
