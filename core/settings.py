@@ -73,7 +73,7 @@ class Settings(_Environment):
     max_requests: int = Field(default=1000, ge=1)
     token_requests_per_minute: int = Field(default=1200, ge=1)
     access_log: bool = False
-    hot_users_mb: int = Field(default=1024, ge=1)
+    hot_users_mb: int | None = Field(default=None, ge=1)
 
     @cached_property
     def types(self) -> EventTypes:

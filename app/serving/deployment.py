@@ -11,6 +11,8 @@ from core.model.model import Model
 from core.records import SECOND, now
 from core.store.base import ABSENT, Store
 
+WARMING_STRETCH = 0.002
+"""In seconds. Requests compete for the interpreter meanwhile."""
 _USERS_PER_CHECK = 1_000
 _OVERLAP = 2 * SECOND
 """A write can become visible a little after the time that it carries."""
@@ -18,14 +20,14 @@ _OVERLAP = 2 * SECOND
 
 class Deployment:
     def __init__(
-        self, model: Model, published_at: int | None, store: Store, types: EventTypes, budget: int
+        self, model: Model, published_at: int | None, store: Store, types: EventTypes
     ) -> None:
         self.model = model
         """Replaced, within the same version, as new items are placed."""
         self.published_at = published_at
         self.load_seconds = 0.0
         """To read the model and warm it up."""
-        self.hot = HotUsers(model.picking.size, budget)
+        self.hot = HotUsers(model.picking.size, budget=0)
         self.nobody = HeldUser.unknown()
         self._store = store
         self._types = types
@@ -43,10 +45,11 @@ class Deployment:
         self.hot.put(held, held.profile(self.model, self._types).taste, moment)
         return "cold"
 
-    def warm(self, seconds: float, *, catch_up: bool = False) -> None:
+    def warm(self, seconds: float, *, catch_up: bool = False) -> bool:
         """Go on loading the recently written users from the store, for about this long.
 
         Once they are all loaded, `catch_up` starts again, with those written since.
+        Returns whether any are left.
         """
         until = time.monotonic() + seconds
         with self._scan_lock:
@@ -55,6 +58,16 @@ class Deployment:
             while self._scan and time.monotonic() < until:
                 if not next(self._scan, False):
                     self._scan = None
+            return self._scan is not None
+
+    def retire(self) -> None:
+        """Frees the hot users a few at a time. All at once would stop every request."""
+        users = self.hot.everyone()
+        while users:
+            until = time.monotonic() + WARMING_STRETCH
+            while users and time.monotonic() < until:
+                self.hot.drop(users.pop().stored.user_id)
+            time.sleep(2 * WARMING_STRETCH)
 
     def recheck(self, users: Sequence[HeldUser]) -> bool:
         """Drop the deleted ones among hot users, and read the changed again. True if any was."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from app import metrics
 from app.logs import logger
-from app.serving.deployment import Deployment
+from app.serving.deployment import WARMING_STRETCH, Deployment
 from core.errors import DamagedModel, NotFound
 from core.model.fresh import with_fresh_items
 from core.model.model import NO_MODEL, Model
@@ -19,6 +19,7 @@ from core.store.registry import ModelState, Registry
 
 _WARM_BEFORE_SWAP = 0.5
 _RETRY_DAMAGED_AFTER = 60
+_MODELS_AND_USERS, _LEAST_FOR_USERS = 1_200 * 2**20, 256 * 2**20
 
 
 class Split(NamedTuple):
@@ -45,7 +46,7 @@ class Deployments:
         self.registry = Registry(mirror.store, settings)
         self._mirror = mirror
         self._types = settings.types
-        self._budget = settings.hot_users_mb * 2**20
+        self._hot_users_mb = settings.hot_users_mb
         self._warm = warm
         self._refused_until: dict[str, float] = {}
         self._lock = threading.RLock()
@@ -112,13 +113,23 @@ class Deployments:
         model = with_fresh_items(model, self._mirror.live)
         if self._warm:
             warm_up(model, self._types)
-        return Deployment(model, published_at, self._mirror.store, self._types, self._budget)
+        return Deployment(model, published_at, self._mirror.store, self._types)
 
     def _swap(self, split: Split) -> None:
         for deployment in split.serving:
-            deployment.hot.budget = self._budget // len(split.serving)
-        if self._warm:
-            split.main.warm(_WARM_BEFORE_SWAP)
-        self.split = split
+            deployment.hot.budget = self._budget(split) // len(split.serving)
+        until = time.monotonic() + _WARM_BEFORE_SWAP
+        while self._warm and time.monotonic() < until and split.main.warm(WARMING_STRETCH):
+            time.sleep(2 * WARMING_STRETCH)
+        retired, self.split = set(self.split.serving) - set(split.serving), split
         versions = [each.model.version or "no model yet" for each in split.serving]
         logger.info("serving %s", " and ".join(versions))
+        for deployment in retired:
+            threading.Thread(target=deployment.retire, daemon=True).start()
+
+    def _budget(self, split: Split) -> int:
+        """For hot users, in bytes."""
+        if self._hot_users_mb:
+            return self._hot_users_mb * 2**20
+        arrays = [array for each in split.serving for array in each.model.to_arrays().values()]
+        return max(_MODELS_AND_USERS - sum(array.nbytes for array in arrays), _LEAST_FOR_USERS)

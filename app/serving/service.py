@@ -9,6 +9,7 @@ from app import metrics
 from app.serving.attribution import Attribution
 from app.serving.background import repeating
 from app.serving.deletions import Deletions
+from app.serving.deployment import WARMING_STRETCH
 from app.serving.deployments import Deployments
 from app.serving.histories import Histories
 from app.serving.items import Items
@@ -30,8 +31,6 @@ from core.store.ledger import Ledger
 from core.store.mirror import Mirror
 
 _SECRET = "signing-secret"
-_WARM_SECONDS = 0.01
-"""At a stretch, since requests wait for the interpreter meanwhile."""
 
 
 class Service:
@@ -61,7 +60,7 @@ class Service:
     def running(self) -> Iterator[None]:
         pauses = {
             self._follow_store: 0.05,
-            self._warm_users: 0.05,
+            self._warm_users: 0.02,
             self.deployments.follow: 0.2,
             self.deployments.place_fresh_items: 1,
             self._deletions.follow: 1,
@@ -80,7 +79,7 @@ class Service:
         self._mirror.checkpoint()
 
     def _warm_users(self) -> None:
-        self.deployments.split.main.warm(_WARM_SECONDS)
+        self.deployments.split.main.warm(WARMING_STRETCH)
 
     def _set_gauges(self) -> None:
         split = self.deployments.split

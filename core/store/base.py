@@ -136,6 +136,10 @@ class Store(ABC):
     def read_blob(self, name: str) -> bytes | None: ...
 
     @abstractmethod
+    def stream_blob(self, name: str) -> Iterator[bytes]:
+        """A chunk at a time. It ends early if the blob is replaced or deleted meanwhile."""
+
+    @abstractmethod
     def write_blob(self, name: str, data: bytes) -> None:
         """Store data of any size. A reader gets the old blob or the new one, never a mix."""
 

@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from core.arrays import Array
@@ -22,7 +22,7 @@ class ModelCache:
         self._settings = settings
 
     def arrays(
-        self, checksum: str, fetch: Callable[[], bytes], keep: Collection[str]
+        self, checksum: str, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
     ) -> dict[str, Array]:
         """Fetches the file unless it is here and sound, and removes all but those to `keep`."""
         folder = _cache_folder(self._settings)
@@ -37,7 +37,8 @@ class ModelCache:
                         entry.unlink()
                 if not _is_sound(path):
                     partial = folder / "partial.model"
-                    partial.write_bytes(fetch())
+                    with partial.open("wb") as copy:
+                        copy.writelines(fetch())
                     partial.replace(path)
                 with path.open("rb") as file:
                     return map_arrays(file)

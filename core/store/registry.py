@@ -1,6 +1,7 @@
 """Publishing, choosing and loading model versions, over the store's values and blobs."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -106,14 +107,16 @@ class Registry:
         check_finite(arrays)
         return version, arrays
 
-    def _fetch(self, version: Version) -> bytes:
-        data = self.store.read_blob(_blob_name(version.name))
-        if data is None or checksum_of(data) != version.checksum:
+    def _fetch(self, version: Version) -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        for chunk in self.store.stream_blob(_blob_name(version.name)):
+            digest.update(chunk)
+            yield chunk
+        if digest.hexdigest() != version.checksum:
             raise DamagedModel(
                 f"model {version.name} is damaged in the store: "
                 "run `foldin train` or `foldin rollback`"
             )
-        return data
 
     def _update(self, change: Callable[[_Books], None]) -> _Books:
         while True:

@@ -1,6 +1,7 @@
 """The store in a folder: one SQLite file that the processes of one machine share."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -169,6 +170,12 @@ class SqliteStore(Store):
             name,
         )
         return b"".join(data for (data,) in rows) if rows else None
+
+    def stream_blob(self, name: str) -> Iterator[bytes]:
+        for (blob,) in self._read("SELECT id FROM blobs WHERE name = ?", name):
+            query, numbers = "SELECT data FROM chunks WHERE blob = ? AND number = ?", count()
+            while rows := self._read(query, blob, next(numbers)):
+                yield rows[0][0]
 
     def write_blob(self, name: str, data: bytes) -> None:
         with self._writing() as db:

@@ -20,8 +20,10 @@ from trainer.fit.picks import AllPicks, Picks
 from trainer.fit.sweep import by_item, entries_of, sweep
 from trainer.parts import joined, joined_rows
 
-_KEPT = 150
-_KEPT_OF_A_PART = 600  # what is weak in each of several parts may be strong in their sum
+_MOST_KEPT, _LEAST_KEPT = 150, 10
+_BUDGET = 20_000_000
+"""Neighbours, shared out by popularity. It binds only where items number hundreds of thousands."""
+_SPARE_OF_A_PART = 4  # what is weak in each of several parts may be strong in their sum
 _WINDOW = 20
 _BACKWARDS = 0.3
 _SHRINK, _DAMPING = 10, 0.3
@@ -36,15 +38,17 @@ def fit_together(picks: AllPicks) -> Neighbours:
     size, parts = len(picks.popularity), picks.parts
     counts = parts.map(lambda part: np.bincount(part.items, np.abs(part.affinity), size)).sum()
     scales = ((counts + _SHRINK) ** -np.array([[_DAMPING], [1 - _DAMPING]])).astype(np.float32)
-    kept = _KEPT if parts.count == 1 else _KEPT_OF_A_PART
-    found = parts.map(partial(_within_part, scales=scales, kept=kept))
-    shares = found.map(partial(_split, count=parts.count)).exchange().map(_added_up).gather()
-    offsets, items, weights = zip(*shares, strict=True)
+    shares = picks.popularity / picks.popularity.sum()
+    kept = np.minimum(_LEAST_KEPT + _BUDGET * shares, _MOST_KEPT).astype(np.int64)
+    spare = 1 if parts.count == 1 else _SPARE_OF_A_PART
+    found = parts.map(partial(_within_part, scales=scales, kept=kept * spare))
+    runs = found.map(partial(_split, kept=kept, count=parts.count))
+    offsets, items, weights = zip(*runs.exchange().map(_added_up).gather(), strict=True)
     rows = joined_rows(list(map(Rows, offsets, items)))
     return Neighbours(rows.offsets, rows.entries, joined(weights))
 
 
-def _within_part(picks: Picks, scales: Floats, kept: int) -> _Lists:
+def _within_part(picks: Picks, scales: Floats, kept: Longs) -> _Lists:
     to_item, from_item = scales
     flipped = by_item(picks.items, len(to_item))
     by_user = picks.offsets, picks.users, picks.items, picks.affinity, picks.times
@@ -54,26 +58,30 @@ def _within_part(picks: Picks, scales: Floats, kept: int) -> _Lists:
 
     def solve(rows: slice) -> Longs:
         part, own = flipped.part(rows), (room[rows], *out[1:])
-        return _neighbours(part.offsets, part.entries, by_user, from_item[rows], to_item, kept, own)
+        return _neighbours(
+            part.offsets, part.entries, by_user, from_item[rows], to_item, kept[rows], own
+        )
 
     return _closed_up(out, np.concatenate(sweep(flipped.offsets, solve)))
 
 
-def _split(lists: _Lists, count: int) -> list[_Lists]:
+def _split(lists: _Lists, kept: Longs, count: int) -> list[tuple[_Lists, Longs]]:
     offsets, items, weights = lists
     bounds = np.linspace(0, len(offsets) - 1, count + 1).astype(int)
-    runs = [entries_of(offsets, slice(start, end)) for start, end in pairwise(bounds)]
-    return [(own, items[entries], weights[entries]) for own, entries in runs]
+    runs = [slice(start, end) for start, end in pairwise(bounds)]
+    places = [(*entries_of(offsets, run), kept[run]) for run in runs]
+    return [((own, items[entries], weights[entries]), most) for own, entries, most in places]
 
 
-def _added_up(found: list[_Lists]) -> _Lists:
+def _added_up(runs: list[tuple[_Lists, Longs]]) -> _Lists:
     """The strongest neighbours of some items, from what each part found for them."""
+    found, kept = [lists for lists, _ in runs], runs[0][1]
     if len(found) == 1:
         return found[0]
     shape = len(found[0][0]) - 1, 2**31 - 1
     total = reduce(add, (csr_array(lists[::-1], shape) for lists in found))
     lists = total.indptr.astype(np.int64), total.indices.astype(np.int32), total.data
-    return _closed_up(lists, _keep_strongest(lists))
+    return _closed_up(lists, _keep_strongest(lists, kept))
 
 
 @kernel
@@ -83,7 +91,7 @@ def _neighbours(
     by_user: _ByUser,
     from_item: Floats,
     to_item: Floats,
-    kept: int,
+    kept: Longs,
     out: _Lists,
 ) -> Longs:
     """Writes each item's neighbours to its room in `out`, and returns how many it has."""
@@ -91,7 +99,7 @@ def _neighbours(
     totals, met = np.zeros(len(to_item), np.float32), np.empty(len(to_item) + 1, np.int32)
     for row in range(len(lengths)):
         others = met[: _count(places[offsets[row] : offsets[row + 1]], by_user, totals, met)]
-        for item in np.sort(largest(totals[others] * to_item[others], None, kept, others)):
+        for item in np.sort(largest(totals[others] * to_item[others], None, kept[row], others)):
             place = starts[row] + lengths[row]
             found[place], weights[place] = item, from_item[row] * totals[item] * to_item[item]
             lengths[row] += 1
@@ -116,12 +124,12 @@ def _count(places: Codes, by_user: _ByUser, totals: Floats, met: Codes) -> int:
 
 
 @kernel
-def _keep_strongest(lists: _Lists) -> Longs:
+def _keep_strongest(lists: _Lists, kept: Longs) -> Longs:
     """Moves them to the front of each list, and returns how many they are."""
     offsets, items, weights = lists
     lengths = np.zeros(len(offsets) - 1, np.int64)
     for row, start in enumerate(offsets[:-1]):
-        for place in np.sort(largest(weights[start : offsets[row + 1]], None, _KEPT, None)):
+        for place in np.sort(largest(weights[start : offsets[row + 1]], None, kept[row], None)):
             to = start + lengths[row]
             items[to], weights[to] = items[start + place], weights[start + place]
             lengths[row] += 1

@@ -4,6 +4,7 @@ Chunks expire until the manifest takes them over, so a writer that is killed lea
 """
 
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 
 from core.errors import StoreUnavailable
@@ -29,6 +30,13 @@ class RedisBlobs:
                 return b"".join(chunks)
             tried = manifest
         return None
+
+    def stream(self, name: str) -> Iterator[bytes]:
+        key = self._key(name)
+        for chunk_key in _chunk_keys(key, self._link.call("GET", key) or b""):
+            if (chunk := self._link.call("GET", chunk_key)) is None:
+                return
+            yield chunk
 
     def write(self, name: str, data: bytes) -> None:
         key, chunks = self._key(name), chunks_of(data)

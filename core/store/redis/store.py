@@ -104,6 +104,9 @@ class RedisStore(Store):
     def read_blob(self, name: str) -> bytes | None:
         return self._blobs.read(name)
 
+    def stream_blob(self, name: str) -> Iterator[bytes]:
+        return self._blobs.stream(name)
+
     def write_blob(self, name: str, data: bytes) -> None:
         self._blobs.write(name, data)
 

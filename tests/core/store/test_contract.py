@@ -214,7 +214,8 @@ def test_a_reader_of_items_misses_none_while_others_write(store):
 def test_a_blob_of_any_size_comes_back(store, size):
     data = Random(0).randbytes(size)
     store.write_blob("model", data)
-    assert store.read_blob("model") == data
+    assert store.read_blob("model") == b"".join(store.stream_blob("model")) == data
+    assert list(store.stream_blob("absent")) == []
 
 
 def test_a_reader_never_gets_a_mix_of_two_blobs(store, monkeypatch):

@@ -98,8 +98,8 @@ def test_a_damaged_cache_entry_is_rebuilt(registry, settings):
 
 def test_workers_that_load_at_once_fetch_one_copy(registry, store, settings, monkeypatch):
     publish(registry)
-    fetched, read_blob = [], store.read_blob
-    monkeypatch.setattr(store, "read_blob", lambda name: fetched.append(name) or read_blob(name))
+    fetched, stream = [], store.stream_blob
+    monkeypatch.setattr(store, "stream_blob", lambda name: fetched.append(name) or stream(name))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: Registry(store, settings).load("v1"), range(4)))
     assert len(fetched) == len(cached(settings)) == 1

@@ -1,6 +1,6 @@
 import numpy as np
 
-from trainer.fit import ease
+from trainer.fit import ease, together
 from trainer.fit.picks import AllPicks, Picks
 from trainer.fit.together import fit_together
 from trainer.parts import LocalParts
@@ -33,3 +33,12 @@ def test_together_favours_what_comes_next_and_soon():
     weights = dense(fit_together(picks_of([np.arange(30)] * 5, 30)), 30)
     assert weights[5, 6] > weights[5, 9] > weights[5, 4] > weights[5, 0] > 0
     assert weights[5, 5] == weights[5, 29] == 0
+
+
+def test_a_tight_budget_leaves_rare_items_their_strongest_neighbours(monkeypatch):
+    picks = picks_of([np.arange(30)] * 20 + [np.arange(30, 60)], 60)
+    everything = dense(fit_together(picks), 60)
+    monkeypatch.setattr(together, "_BUDGET", 600)
+    kept = dense(fit_together(picks), 60)
+    assert np.count_nonzero(kept[[15, 45]], axis=1).tolist() == [29, 10]
+    assert sorted(kept[45])[-10:] == sorted(everything[45])[-10:]
