@@ -29,7 +29,7 @@ class Mailing:
     """The same lists as the service's, but none counts as served, and nobody becomes hot."""
 
     def __init__(self, store: Store, settings: Settings, options: PersonalOptions) -> None:
-        self._mirror = Mirror(store, Live(Catalogue(settings.item_lifetime)))
+        self._mirror = Mirror(store, Live(Catalogue(settings.item_lifetime, lazy=True)))
         self._split = Deployments(self._mirror, settings, warm=False).split
         self._lists = ListMaker(self._mirror.live, settings)
         self._options = options

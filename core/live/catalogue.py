@@ -31,10 +31,11 @@ class Catalogue:
     """A copy of the store's items as of `version`. An item's code is its place in `items`.
 
     `listable`, `matching` and `search` finish work that `update` put off, so threads that share
-    a catalogue call all four under one lock.
+    a catalogue call all four under one lock. Indexing attributes is most of the cost of loading.
+    With `lazy` it waits for the first filter or search, which suits a command but not a service.
     """
 
-    def __init__(self, item_lifetime: timedelta | None = None) -> None:
+    def __init__(self, item_lifetime: timedelta | None = None, *, lazy: bool = False) -> None:
         self.version = 0
         self.items = PackedItems()
         self.codes: dict[str, int] = {}
@@ -48,6 +49,7 @@ class Catalogue:
         self._expires_at: Longs = np.zeros(0, np.int64)
         self._changed_at: Longs = np.zeros(0, np.int64)
         self._next_expiry = _NEVER
+        self._is_indexed = not lazy
         self._attributes = AttributeIndex()
         self._titles = TitleIndex()
         self._masks: OrderedDict[Filter, Mask] = OrderedDict()
@@ -60,7 +62,7 @@ class Catalogue:
         # Items come in the order of their last change, so a code can arrive before a lower one.
         self._reserve(int(codes.max(initial=-1)) + 1)
         for code, item in changed:
-            self._index(code, item)
+            self._put(code, item)
         items = [item for _, item in changed]
         self._present[codes] = [not item.deleted for item in items]
         self._described[codes] = [bool(_live_attributes(item)) for item in items]
@@ -113,6 +115,7 @@ class Catalogue:
         """By code, whether an item meets the filter. A deleted item meets none."""
         mask = self._masks.pop(where, None)
         if mask is None:
+            self._index_all()
             mask = frozen(self._evaluate(where) & self._present[: len(self)])
         self._masks[where] = mask
         if len(self._masks) > _CACHED_MASKS:
@@ -121,6 +124,7 @@ class Catalogue:
 
     def search(self, text: str, limit: int) -> Codes:
         """The item with this very id, then those whose titles match, best first."""
+        self._index_all()
         found = self._titles.search(text, limit)
         code = self.codes.get(text)
         if code is None or not self._present[code]:
@@ -138,19 +142,27 @@ class Catalogue:
         self._changed_at = grown(self._changed_at, size)
         self.items.pad(size, _AWAITED)
 
-    def _index(self, code: int, item: Item) -> None:
-        if item.item_id in self.codes:
-            old = _live_attributes(self.items[code])
-        else:
-            old = {}
+    def _put(self, code: int, item: Item) -> None:
+        is_known = item.item_id in self.codes
+        if not is_known:
             self._ids[code] = item.item_id
             self.codes[item.item_id] = code
+        if self._is_indexed:
+            self._index(code, _live_attributes(self.items[code]) if is_known else {}, item)
+        self.items[code] = item
+
+    def _index(self, code: int, old: dict[str, Any], item: Item) -> None:
         new = _live_attributes(item)
         if old or new:
             self._attributes.replace(code, old, new)
             if old.get("title") != new.get("title"):
                 self._titles.put(code, new.get("title", ""))
-        self.items[code] = item
+
+    def _index_all(self) -> None:
+        if not self._is_indexed:
+            self._is_indexed = True
+            for code, item in enumerate(self.items):
+                self._index(code, {}, item)
 
     def _expiry(self, item: Item) -> int:
         if "expires_at" in item.attributes:

@@ -14,6 +14,7 @@ from core.errors import InvalidInput
 from core.event_types import RATING, kind_of
 from core.history import RECORD, History
 from core.live.catalogue import Catalogue
+from core.live.live import Live
 from core.records import NO_TIME
 from core.settings import Settings
 from core.store.base import Store
@@ -40,7 +41,7 @@ class ExportReport:
 
 def export_store(store: Store, settings: Settings, folder: Path) -> ExportReport:
     """Writes may go on meanwhile: each user is saved as they were at one moment."""
-    mirror, report = Mirror(store), ExportReport(str(folder))
+    mirror, report = Mirror(store, Live(Catalogue(lazy=True))), ExportReport(str(folder))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):

@@ -10,7 +10,8 @@ from tqdm import tqdm
 from core.attributes import Changes, merge_attributes
 from core.errors import InvalidInput
 from core.history import History
-from core.live.catalogue import Item
+from core.live.catalogue import Catalogue, Item
+from core.live.live import Live
 from core.settings import Settings
 from core.store.base import Store
 from core.store.ledger import ItemEdit, Ledger, UserEdit, adding
@@ -23,7 +24,7 @@ _RECORDS_PER_WRITE = 100_000
 
 
 def open_ledger(store: Store, settings: Settings) -> Ledger:
-    mirror = Mirror(store)
+    mirror = Mirror(store, Live(Catalogue(lazy=True)))
     mirror.sync_catalogue()
     return Ledger(mirror, settings.types)
 

@@ -41,6 +41,19 @@ def bytes_kept_by(work):
         tracemalloc.stop()
 
 
+def test_a_lazy_catalogue_finds_what_came_before_and_after_its_first_filter():
+    catalogue = put(Catalogue(lazy=True), Item("a", 0, {"title": "Old", "size": 1}))
+    put(catalogue, Item("a", 0, {"title": "Up", "size": 2}))
+    put(catalogue, Item("b", 0, {"size": 1}))
+    assert catalogue.matching(parse_filter({"size": 1})).tolist() == [False, True]
+
+    put(catalogue, Item("b", 0, {"title": "Up again", "size": 2}))
+
+    assert catalogue.matching(parse_filter({"size": 2})).all()
+    assert catalogue.search("up", 5).tolist() == [0, 1]
+    assert not len(catalogue.search("old", 5))
+
+
 def test_items_come_back_as_they_were_given():
     items = [Item("7", 1, {"tags": ["a"], "embedding": [0.1, 2.0]}), Item("007", 2, deleted=True)]
     catalogue = put(Catalogue(), *items)
