@@ -1,6 +1,7 @@
 """Every command, once, on the stores of `wide.py`, while the service runs on the same store.
 
 The stall is the longest wait of a bystander, who asks the service for 50 plain lists a second.
+Any list that the service answers without its store counts as degraded.
 The restore goes to an empty store of the same kind. `demo` and `tune` repeat these same steps.
 """
 
@@ -19,7 +20,7 @@ from benchmarks.speed.wide import arrow
 
 
 def measure(plan: Plan, report: Report) -> None:
-    header = ["command", "seconds", "CPU seconds", "peak memory, MB", "stall, ms"]
+    header = ["command", "seconds", "CPU seconds", "peak memory, MB", "stall, ms", "degraded"]
     sizes = " → ".join(map(str, plan.described))
     for kind in plan.stores:
         small, larger = (_figures(size, kind) for size in plan.described)
@@ -40,9 +41,16 @@ def _figures(size: Size, kind: str) -> dict[str, list[float]]:
             costs.append(cost_of(INSTALLED_COMMAND, *arguments, env=place.env))
 
         for name, arguments in _commands(size, place.folder, spare.store).items():
+            before = server.degraded_lists()
             stall = longest_wait(partial(run, arguments))
             seconds, cpu_seconds, peak_bytes = costs[-1]
-            figures[name] = [seconds, cpu_seconds, peak_bytes / 1e6, stall]
+            figures[name] = [
+                seconds,
+                cpu_seconds,
+                peak_bytes / 1e6,
+                stall,
+                server.degraded_lists() - before,
+            ]
     return figures
 
 

@@ -61,6 +61,7 @@ def measure(plan: Plan, report: Report) -> None:
             memories = {"one worker, after the load": Memory.of(server.pid)}
             swap = paced.during(lambda: _swap(place, server, copy), *half)
             memories["one worker, after the swap"] = Memory.of(server.pid)
+            failed = len(steady.failures + swap.failures) + server.degraded_lists()
         pair = _two_workers(place, traffic, plan.seconds)
 
     report.table(f"Top 10 over HTTP, one worker: {size}", LOAD_HEADER, loads.rows("reads"))
@@ -81,8 +82,7 @@ def measure(plan: Plan, report: Report) -> None:
     report.ahead("top 10, users drawn from all", *loads.beside("foldin", BASELINE), goal=20)
     report.holds("recall@10 against exact search", f"{recall:.3f}", "0.98", recall >= 0.98)
     report.under("p99 at half load", steady.ms(99), 5, "ms")
-    failed = len(steady.failures + swap.failures)
-    report.holds("failed requests, a swap included", f"{failed:,}", "none", not failed)
+    report.holds("failed or degraded requests, a swap included", f"{failed:,}", "none", not failed)
     report.under("p99 during a swap", swap.ms(99), 15, "ms")
     report.under("a worker's memory, model included", loaded.resident, 2, "GB")
     report.under("its peak, through a start and a swap", swapped.peak, 2, "GB")

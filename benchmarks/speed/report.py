@@ -55,7 +55,7 @@ class Report(msgspec.Struct):
 
 
 def figure(value: float) -> str:
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    return f"{value:,.{0 if value >= 100 or isinstance(value, int) else 1 if value >= 10 else 2}f}"
 
 
 def print_reports(reports: dict[str, Report | None]) -> None:

@@ -37,8 +37,8 @@ def _loads(size: Size, plan: Plan) -> Loads:
     with ExitStack() as stack:
         rivals = stack.enter_context(baseline.serving(size))
         del rivals[EMPTY]
+        place = stack.enter_context(stores.trained(size))
         for name, settings in {HOT: {}, COLD: ALL_COLD}.items():
-            place = stack.enter_context(stores.trained(size))
             rivals[name] = stack.enter_context(servers.foldin(place, env=settings))
         hot_users = min(_HOT_USERS, size.users)
         rivals[HOT] = rivals[HOT]._replace(users=hot_users)

@@ -36,6 +36,7 @@ def measure(plan: Plan, report: Report) -> None:
             wrk.visit(server.port, size.users)
         reads = servers.load(peers | hot | cold, size, plan)
         held = {name: _hot_users(server) for name, server in (hot | cold).items()}
+        degraded = sum(server.degraded_lists() for server in cold.values())
         only_for_reads.close()
 
         # Writes come last, so that all reads meet the same histories.
@@ -43,6 +44,7 @@ def measure(plan: Plan, report: Report) -> None:
         mixed = servers.load(writers, size, plan, write_share=0.1)
         waits = freshness.measure(writers, plan)
         writes = servers.load({EMPTY: peers[EMPTY]} | writers, size, plan, write_share=1)
+        degraded += sum(server.degraded_lists() for server in hot.values())
 
     rows = reads.rows("reads") + mixed.rows("one in ten a rating") + writes.rows("ratings only")
     report.table(f"Top 10 over HTTP, one worker: {size}", LOAD_HEADER, rows)
@@ -54,6 +56,7 @@ def measure(plan: Plan, report: Report) -> None:
         report.ahead(f"{name}: top 10, one in ten a rating", *mixed.beside(name, BASELINE), 1)
         report.ahead(f"{name}: durable single writes", *writes.beside(name, EMPTY), goal=0.5)
     waits.add_to(report)
+    report.holds("degraded lists in all of this", f"{degraded:,}", "none", not degraded)
 
 
 def _hot_users(server: Server) -> int:
