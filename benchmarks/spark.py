@@ -69,6 +69,7 @@ def compare(size: Size, engine: EngineSettings, folder: Path) -> None:
 
     settings = Settings.model_construct(store=str(folder / "store"))
     with spark_context(engine) as spark, open_store(settings) as store:
+        spark.setCheckpointDir(str(folder / "checkpoints"))  # or MLlib overflows the stack
         numbers = cluster_parts(spark, engine.partitions, sample=size.ratings // 4)
         theirs = _search(SparkSession(spark).read.parquet(file), numbers.count, size, held_out)
         best = min(fit.validation_rmse for fit in theirs)

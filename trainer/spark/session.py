@@ -47,7 +47,8 @@ _DEFAULTS = {
     "spark.executorEnv.PYTHONSAFEPATH": "1",  # the working folder may have a `core/` of its own
 }
 _ON_THIS_MACHINE = re.compile(r"local(\[.*)?|spark://(127\.0\.0\.1|localhost):\d+")
-_PYTHON_ERROR = re.compile(r"^([\w.]+): (.*)$(?=\n\n?\tat org\.apache\.spark\.api\.python)", re.M)
+_PYTHON_ERROR = re.compile(r"^([\w.]+): (.*)\s+(SQLSTATE.*\s+)?at org\.apache\.spark\.api", re.M)
+"""The last line of a task's traceback, which the JVM's own frames follow."""
 
 
 @contextmanager
@@ -64,8 +65,8 @@ def spark_context(engine: EngineSettings) -> Iterator[SparkContext]:
         # One serializer for all RDDs, or each union would pass its data through Python again.
         with SparkContext(conf=SparkConf().setAll(list(options.items())), batchSize=-1) as spark:
             yield spark
-    except (Py4JError, PySparkException) as failure:
-        raise _explained(str(failure)) from None
+    except (Py4JError, PySparkException, ConnectionError) as failure:
+        raise _explained(failure) from None
 
 
 def cluster_parts(spark: SparkContext, count: int | None, sample: int = _SAMPLE) -> Parts[int]:
@@ -98,7 +99,13 @@ def _check_reachable(master: str) -> None:
             raise ClusterFailed(f"no Spark master answers at {master}") from None
 
 
-def _explained(failure: str) -> errors.FoldinError:
+def _explained(error: Exception) -> errors.FoldinError:
+    try:
+        failure = str(error)  # which asks the JVM
+    except ConnectionError:
+        failure = ""
+    if not failure or isinstance(error, ConnectionError):
+        return ClusterFailed("Spark's driver died: it may need more spark.driver.memory")
     if "JAVA_GATEWAY_EXITED" in failure:
         return InvalidInput(f"Spark did not start. Check --master. Also, {_NEEDS_JAVA}")
     if "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" in failure:
@@ -112,7 +119,7 @@ def _explained(failure: str) -> errors.FoldinError:
         module, _, name = raised[1].rpartition(".")
         if module == errors.__name__:
             return getattr(errors, name)(raised[2])  # type: ignore[no-any-return]
-        return ClusterFailed(f"a Spark task failed with {raised[0]}")
+        return ClusterFailed(f"a Spark task failed with {raised[1]}: {raised[2]}")
     lines = failure.splitlines()
     reason = next((line[2:] for line in lines if line.startswith(": ")), lines[0])
     return ClusterFailed(f"Spark failed: {reason}")

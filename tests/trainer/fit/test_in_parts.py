@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from core.live.trending import HALF_LIVES
+from core.model.rows import Rows
 from core.settings import TrainingSettings
 from core.store.model_file import check_finite
 from tests.worlds import World, dataset_of
@@ -13,7 +14,7 @@ from trainer import popularity
 from trainer.dataset import SplitDataset, sample_here
 from trainer.evaluation.metrics import ndcg
 from trainer.fit.heads import fit_heads
-from trainer.fit.sides import Matrix, both_sides, by_code
+from trainer.fit.sides import Matrix, both_sides, by_code, rows_by_code
 from trainer.parts import LocalParts, joined
 
 DEFAULTS = TrainingSettings()
@@ -52,6 +53,12 @@ def test_blocks_exchange_what_a_product_of_matrices_needs(count):
         sent = senders.map(lambda block: block.route.send_entries(block.columns[0])).exchange()
         for block, messages in zip(receivers.gather(), sent.gather(), strict=True):
             np.testing.assert_array_equal(block.route.receive_entries(messages), block.columns[0])
+
+
+def test_items_rows_of_any_length_come_back_in_the_order_of_their_codes():
+    rows = Rows.from_lengths(np.array([2, 0, 1, 3, 1]), np.arange(7))
+    back = rows_by_code([rows.take(np.arange(number, 5, 3)) for number in range(3)])
+    assert (back.offsets.tolist(), back.entries.tolist()) == ([0, 2, 2, 3, 6, 7], list(range(7)))
 
 
 def test_quality_is_within_a_hundredth_when_the_sample_is_a_quarter(film_records):
