@@ -44,7 +44,7 @@ _HISTORY = User(History(np.zeros(30, RECORD))).pack()
 
 
 def measure() -> None:
-    columns = [_sizes(size) for size in SLICES.values()]
+    columns = [sizes_of(size) for size in SLICES.values()]
     rows = [[name, *(f"{column[name]:,.0f}" for column in columns)] for name in columns[0]]
     print_table("Redis, filled with slices of the synthetic data", ["", *SLICES], rows)
 
@@ -61,7 +61,7 @@ def _empty_store() -> Iterator[tuple[Store, Settings, Any]]:
             yield store, settings, client
 
 
-def _sizes(size: Size) -> dict[str, float]:
+def sizes_of(size: Size) -> dict[str, float]:
     with _empty_store() as (store, settings, client):
         empty = _used(client)
         import_files(store, settings, size.file())

@@ -14,14 +14,13 @@ import pyarrow.compute as pc
 import pyarrow.dataset as arrow
 
 from core.errors import InvalidInput
-from core.event_types import DEFAULT_TYPE, RATING, EventTypes, kind_of
-from core.history import NO_HISTORY, RECORD
+from core.event_types import DEFAULT_TYPE, EventTypes
+from core.history import NO_HISTORY
 from core.model.model import Model
 from core.records import (
     MAX_CLOCK_SKEW,
     MAX_MAGNITUDE,
     MILLISECONDS_FROM,
-    NO_TIME,
     SECOND,
     now,
     parse_id,
@@ -136,16 +135,7 @@ def _check(table: pa.Table, types: EventTypes) -> None:
 
 
 def _batch(table: pa.Table) -> Batch:
-    (user_ids, users), (item_ids, items) = distinct(table["user_id"]), distinct(table["item_id"])
-    names, types = distinct(table["type"].fill_null(""))
-    kinds = np.array([kind_of(name) if name else RATING for name in names], np.uint32)
-    records = np.empty(len(table), RECORD)
-    records["item"], records["kind"] = items, kinds[types]
-    records["value"] = pc.if_else(table["type"].is_null(), table["rating"], table["value"])
-    records["time"] = table["timestamp"].cast(pa.int64()).fill_null(NO_TIME)
-    ids = table["event_id"]
-    event_ids = ids.to_numpy() if ids.null_count < len(ids) else None
-    return Batch(user_ids, item_ids, users, records, sorted(filter(None, names)), event_ids)
+    return backup.batch_of(table.column)
 
 
 def _users(batch: Batch, codes: dict[str, int]) -> Users:

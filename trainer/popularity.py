@@ -8,7 +8,9 @@ import numpy as np
 
 from core.arrays import Array, Codes, Doubles, Longs
 from core.event_types import EventTypes
+from core.live.catalogue import Catalogue
 from core.live.change import is_impression
+from core.live.live import Live
 from core.live.trending import HALF_LIVES, Trending, voice
 from core.model.rows import Rows
 from core.settings import Settings
@@ -40,7 +42,7 @@ class _Counts(NamedTuple):
 
 def recount(store: Store, settings: Settings, shares: Parts[Share] | None = None) -> SplitDataset:
     """Read the store, and hand its counts to every worker."""
-    mirror = Mirror(store)
+    mirror = Mirror(store, Live(Catalogue(lazy=True)))
     mirror.sync()  # so it stands at the feed's position from before the histories were read
     parts = (shares or one_share(store)).map(Share.read).fixed()
     mirror.sync_catalogue()

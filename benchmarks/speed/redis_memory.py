@@ -8,7 +8,7 @@ from benchmarks.speed.report import Report
 
 def measure(plan: Plan, report: Report) -> None:
     stores.need("redis-server")
-    columns = {name: footprint._sizes(size) for name, size in footprint.SLICES.items()}
+    columns = {name: footprint.sizes_of(size) for name, size in footprint.SLICES.items()}
     labels = list(next(iter(columns.values())))
     rows = [[label, *(f"{each[label]:,.0f}" for each in columns.values())] for label in labels]
     report.table("Redis, filled with slices of the synthetic data", ["", *columns], rows)

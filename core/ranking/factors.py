@@ -54,7 +54,7 @@ def favoured(factors: list[Factor], eligible: Mask) -> list[Mask]:
 
 
 def multiplied(factors: list[Factor], items: Codes, scores: Array) -> Array:
-    product = np.prod([factor.at(items) for factor in factors], axis=0).clip(1e-30, 1e15)
+    product: Array = np.prod([factor.at(items) for factor in factors], axis=0).clip(1e-30, 1e15)
     return np.where(scores < 0, scores / product, scores * product)
 
 

@@ -17,6 +17,8 @@ ABSENT = 0
 it is the time of the write, in microseconds, raised where needed to exceed every earlier one."""
 FEED_LENGTH = 200_000
 """About how many changes the feed keeps, over all its shards."""
+ITEMS_PER_PAGE = 512
+"""Few, since lists wait while a worker takes in a page of the catalogue."""
 CHUNK_BYTES = 1_000_000
 """Blobs are written in pieces, so that other writers get their turn in between."""
 

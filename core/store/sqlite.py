@@ -12,6 +12,7 @@ from core.store.base import (
     ABSENT,
     EVERYBODY,
     FEED_LENGTH,
+    ITEMS_PER_PAGE,
     FeedPage,
     FeedPosition,
     ItemPage,
@@ -139,7 +140,7 @@ class SqliteStore(Store):
         rows = self._read(
             "SELECT version, code, document FROM items WHERE version > ? ORDER BY version LIMIT ?",
             after_version,
-            _ROWS_PER_PAGE,
+            ITEMS_PER_PAGE,
         )
         return ItemPage([row[1:] for row in rows], rows[-1][0] if rows else after_version)
 

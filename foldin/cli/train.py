@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from core.counting import describe_counts
 from foldin.cli.models import JsonOption, StoreOption
 
 if TYPE_CHECKING:
@@ -92,10 +93,8 @@ def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
         typer.echo(json.dumps(outcome | info))
         return
 
-    typer.echo(
-        f"Trained {name} on {info['records']:,} records of {info['users']:,} users and "
-        f"{info['items']:,} items, in {info['seconds']:g} s."
-    )
+    counts = describe_counts(info["records"], info["users"], info["items"])
+    typer.echo(f"Trained {name} on {counts}, in {info['seconds']:g} s.")
     metrics = info["metrics"]
     if "ndcg" in metrics:
         typer.echo(

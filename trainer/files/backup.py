@@ -1,12 +1,14 @@
 """The layout of an exported folder, and reading one back."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from core.attributes import Attributes
@@ -79,18 +81,20 @@ def _read_lines(path: Path) -> list[dict[str, Any]]:
 def _read_records(path: Path) -> Batch:
     with path.open("rb") as file:
         parquet = pq.ParquetFile(file)
+        return batch_of(lambda name: parquet.read([name])[name])
 
-        def column(name: str) -> pa.ChunkedArray:
-            return parquet.read([name])[name]
 
-        user_ids, users = distinct(column("user_id"))
-        item_ids, items = distinct(column("item_id"))
-        types, type_places = distinct(column("type").fill_null(""))
-        kinds = np.array([kind_of(name) if name else RATING for name in types], np.uint32)
-        records = np.empty(len(users), RECORD)
-        records["item"], records["kind"] = items, kinds[type_places]
-        records["value"] = column("rating").fill_null(column("value")).to_numpy()
-        records["time"] = column("timestamp").cast(pa.int64()).fill_null(NO_TIME).to_numpy()
-        ids = column("event_id")
+def batch_of(column: Callable[[str], pa.ChunkedArray]) -> Batch:
+    """From the columns of `RECORD_SCHEMA`. Asking for one at a time spares memory."""
+    user_ids, users = distinct(column("user_id"))
+    item_ids, items = distinct(column("item_id"))
+    types, type_places = distinct(column("type").fill_null(""))
+    kinds = np.array([kind_of(name) if name else RATING for name in types], np.uint32)
+    records = np.empty(len(users), RECORD)
+    records["item"], records["kind"] = items, kinds[type_places]
+    is_rating = records["kind"] == RATING
+    records["value"] = pc.if_else(is_rating, column("rating"), column("value")).to_numpy()
+    records["time"] = column("timestamp").cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+    ids = column("event_id")
     event_ids = ids.to_numpy() if ids.null_count < len(ids) else None
     return Batch(user_ids, item_ids, users, records, sorted(filter(None, types)), event_ids)

@@ -7,7 +7,7 @@ version written to it. Index hashes give a code's version, so that a change can 
 import threading
 from collections.abc import Callable, Mapping
 
-from core.store.base import ItemPage
+from core.store.base import ITEMS_PER_PAGE, ItemPage
 from core.store.redis.head import Head, Stamp
 from core.store.redis.link import Link
 from core.store.redis.scripts import WRITE_ITEMS, script
@@ -16,7 +16,7 @@ from core.store.rewind import RETIRED, CatalogueRewound
 
 _VERSIONS_PER_PAGE = 128
 _CODES_PER_INDEX = 128  # few enough for Redis's compact encoding
-_PAGES_PER_READ = 32
+_PAGES_PER_READ = ITEMS_PER_PAGE // _VERSIONS_PER_PAGE
 _RETIRED_PER_WRITE = 500
 _CODE_BYTES = 4
 

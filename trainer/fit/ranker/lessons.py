@@ -45,7 +45,7 @@ def sample_of(dataset: Dataset, random: np.random.Generator) -> Dataset:
     if len(dataset.records) <= _MAX_RECORDS:
         return dataset
     chosen = random.random(len(dataset.user_ids)) < _MAX_RECORDS / len(dataset.records)
-    return dataset.keeping(np.repeat(chosen, dataset.histories.lengths))
+    return dataset.only(np.flatnonzero(chosen))
 
 
 def hold_out(dataset: Dataset, random: np.random.Generator, *, with_repeats: bool) -> Holdout:
