@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from core.errors import InvalidInput
-from foldin.cli import train as flags
-from foldin.cli.models import JsonOption, StoreOption
+from foldin.cli import flags
 
 if TYPE_CHECKING:
     from trainer.evaluation.evaluate import Evaluation
@@ -32,7 +31,7 @@ def evaluate(
         Path | None,
         typer.Option(dir_okay=False, metavar="FILE.html", help="Also write a page with charts."),
     ] = None,
-    solver: flags.SolverOption = None,
+    solver: flags.Solver = None,
     factors: flags.Factors = None,
     refine: flags.Refine = None,
     epochs: flags.Epochs = None,
@@ -42,19 +41,19 @@ def evaluate(
     confidence: flags.Confidence = None,
     min_count: flags.MinCount = None,
     seed: flags.Seed = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Measure lists and predictions on held-out records, beside baselines. Publishes nothing."""
     given = dict(locals())
-    from core.settings import Settings, TrainingSettings
+    from core.settings import TrainingSettings
     from trainer.dataset import load_dataset
     from trainer.evaluation.evaluate import evaluate
 
     if report:
         _check_report(report)
     training = TrainingSettings.from_flags(given)
-    evaluation = evaluate(load_dataset(Settings.load(store=store)), training, split, k)
+    evaluation = evaluate(load_dataset(flags.settings_of_existing(store)), training, split, k)
     if as_json:
         typer.echo(json.dumps({"split": evaluation.split, "k": k, "groups": evaluation.summary()}))
     else:

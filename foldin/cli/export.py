@@ -8,22 +8,21 @@ from typing import Annotated
 import typer
 
 from core.errors import InvalidInput
-from foldin.cli.models import JsonOption, StoreOption
+from foldin.cli import flags
 
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Write all records and the factors to a folder. `foldin import DIR` restores the records."""
-    from core.settings import Settings
     from core.store.opening import open_store
     from trainer.files.exporter import export_store
 
-    settings = Settings.load(store=store)
+    settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:
-        if not opened.write_count():  # a mistyped store must not pass for a good backup
+        if not opened.write_count():  # the wrong store must not pass for a good backup
             raise InvalidInput("the store is empty: name another --store")
         report = export_store(opened, settings, folder)
     typer.echo(json.dumps(asdict(report)) if as_json else str(report))

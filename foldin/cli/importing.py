@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from foldin.cli.models import JsonOption, StoreOption
+from foldin.cli import flags
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -60,8 +60,8 @@ def import_(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show how the files are understood; store nothing.")
     ] = False,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Load ratings or events, and attributes; or restore an export."""
     from core.settings import Settings

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from foldin.cli import flags
+from foldin.cli.table import table
+
 if TYPE_CHECKING:
     from core.click_through import ClickThrough
     from core.store.registry import ModelState, Registry, Version
 
     Served = dict[str, ClickThrough]
 
-StoreOption = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
-
-def models(store: StoreOption = None, as_json: JsonOption = False) -> None:
+def models(store: flags.Store = None, as_json: flags.Json = False) -> None:
     """List the model versions, their quality and click-through, and which of them serve."""
     from core.click_through import click_through
 
@@ -28,15 +28,15 @@ def models(store: StoreOption = None, as_json: JsonOption = False) -> None:
     if as_json:
         typer.echo(_json(state, served))
     elif state.versions:
-        typer.echo("\n".join([*_table(state, served), "", *_reasons(state), _summary(state)]))
+        typer.echo("\n".join([_table(state, served), "", *_reasons(state), _summary(state)]))
     else:
         typer.echo("There is no model yet: run `foldin train`.")
 
 
 def rollback(
     version: Annotated[str | None, typer.Argument(help="By default, the one before.")] = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Go back to an earlier version, and stay on it until `foldin activate latest`."""
     with _registry(store) as registry:
@@ -49,8 +49,8 @@ def activate(
     share: Annotated[
         float | None, typer.Option(help="Serve it to only this share of the users, such as 0.1.")
     ] = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Serve a version to all users, or to a share of them."""
     with _registry(store) as registry:
@@ -60,11 +60,10 @@ def activate(
 
 @contextmanager
 def _registry(store: str | None) -> Iterator["Registry"]:
-    from core.settings import Settings
     from core.store.opening import open_store
     from core.store.registry import Registry
 
-    settings = Settings.load(store=store)
+    settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:
         yield Registry(opened, settings)
 
@@ -100,13 +99,9 @@ def _reasons(state: "ModelState") -> list[str]:
     return [f"{v.name} was held back: {v.held_back}" for v in state.versions if v.held_back]
 
 
-def _table(state: "ModelState", served: "Served") -> list[str]:
+def _table(state: "ModelState", served: "Served") -> str:
     rows = [_row(each, state) | _use(served[each.name]) for each in reversed(state.versions)]
-    widths = {name: max(len(name), *(len(row[name]) for row in rows)) for name in rows[0]}
-    return [
-        "  ".join(row[name].ljust(width) for name, width in widths.items()).rstrip()
-        for row in [{name: name for name in widths}, *rows]
-    ]
+    return table([rows[0].keys(), *(row.values() for row in rows)])
 
 
 def _row(version: "Version", state: "ModelState") -> dict[str, str]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 import typer
 
 from core.errors import InvalidInput
-from foldin.cli.models import JsonOption, StoreOption
+from foldin.cli import flags
+from foldin.cli.table import table
 
 if TYPE_CHECKING:
     from app.mailing import Mailing
@@ -30,13 +31,12 @@ def recommend(
     explore: Annotated[float | None, typer.Option(help="0 to 1.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Give reasons.")] = False,
     fields: Annotated[str | None, typer.Option(help="Attributes to show: title,genres")] = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Print one user's list, or write everybody's to a file."""
     from app import mailing
     from core.records import parse_id
-    from core.settings import Settings
     from core.store.opening import open_store
 
     if everybody == (user_id is not None) or (out and not everybody):
@@ -56,7 +56,7 @@ def recommend(
         explain=explain,
         fields=[fields] if fields else default_fields,
     )
-    settings = Settings.load(store=store)
+    settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:
         if not opened.write_count():
             raise InvalidInput("the store is empty: run `foldin import`, or name another --store")
@@ -68,14 +68,14 @@ def recommend(
         else:
             items = lists.of_user(parse_id(user_id))
             typer.echo(f"{items['strategy']}, by {items['model'] or 'no model yet'}", err=True)
-            _print_table([mailing.column_names(options), *mailing.rows_of(items, options)])
+            typer.echo(table([mailing.column_names(options), *mailing.rows_of(items, options)]))
 
 
-def _options(**flags: Any) -> "PersonalOptions":
+def _options(**values: Any) -> "PersonalOptions":
     from app.schemas.fields import InvalidFields, validated
     from app.schemas.options import PersonalOptions
 
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name, value in values.items() if value is not None}
     try:
         return validated(PersonalOptions.model_validate, given, "options")
     except InvalidFields as error:
@@ -114,16 +114,3 @@ def _output(path: Path | None) -> Iterator[TextIO]:
         if partial.is_file():
             partial.unlink()
     typer.echo(f"Wrote {path}.", err=True)
-
-
-def _print_table(rows: list[list[Any]]) -> None:
-    cells = [[_cell(value) for value in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _cell(value: object) -> str:
-    """A title cannot carry escape codes to the terminal."""
-    text = "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-    return "".join(each if each.isprintable() else " " for each in text)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from foldin.cli.models import StoreOption
+from foldin.cli import flags
 
 
 def serve(
@@ -13,7 +13,7 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(help="8000 by default.")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes; 1 by default.")] = None,
-    store: StoreOption = None,
+    store: flags.Store = None,
 ) -> None:
     """Run the HTTP service."""
     from app import server

@@ -7,23 +7,13 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from core.counting import describe_counts
-from foldin.cli.models import JsonOption, StoreOption
+from foldin.cli import flags
 
 if TYPE_CHECKING:
     from core.settings import EngineSettings, Settings, TrainingSettings
 
 _RETRY_SECONDS = 30
 
-SolverOption = Annotated[str | None, typer.Option(help="SGD's inner step: auto, numpy or numba.")]
-Factors = Annotated[int | None, typer.Option(help="Of the rating head.")]
-Refine = Annotated[int | None, typer.Option(help="Bayesian sweeps after SGD; 0 keeps SGD's fit.")]
-Epochs = Annotated[int | None, typer.Option(help="The most that SGD may take.")]
-LearningRate = Annotated[float | None, typer.Option(help="Of SGD's first epoch.")]
-Regularization = Annotated[float | None, typer.Option(help="SGD's λ.")]
-PickingFactors = Annotated[int | None, typer.Option(help="Of the picking head.")]
-Confidence = Annotated[float | None, typer.Option(help="How much a pick outweighs no pick.")]
-MinCount = Annotated[int | None, typer.Option(help="Items with fewer picks count as new.")]
-Seed = Annotated[int | None, typer.Option(help="The same records and seed give the same model.")]
 Engine = Annotated[str | None, typer.Option(help="Where to train: local or spark.")]
 Master = Annotated[str | None, typer.Option(help="Spark's, such as spark://HOST:7077.")]
 Parquet = Annotated[str | None, typer.Option(help="Train on these records, not on the store's.")]
@@ -40,38 +30,38 @@ def train(
     every: Annotated[
         str | None, typer.Option(help="Keep running, and retrain on new data: 15m, 6h, 1d.")
     ] = None,
-    solver: SolverOption = None,
-    factors: Factors = None,
-    refine: Refine = None,
-    epochs: Epochs = None,
-    learning_rate: LearningRate = None,
-    regularization: Regularization = None,
-    picking_factors: PickingFactors = None,
-    confidence: Confidence = None,
-    min_count: MinCount = None,
-    seed: Seed = None,
+    solver: flags.Solver = None,
+    factors: flags.Factors = None,
+    refine: flags.Refine = None,
+    epochs: flags.Epochs = None,
+    learning_rate: flags.LearningRate = None,
+    regularization: flags.Regularization = None,
+    picking_factors: flags.PickingFactors = None,
+    confidence: flags.Confidence = None,
+    min_count: flags.MinCount = None,
+    seed: flags.Seed = None,
     engine: Engine = None,
     master: Master = None,
     parquet: Parquet = None,
     partitions: Partitions = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Fit a model to the store's records, and publish it. The defaults suit any data."""
-    flags = dict(locals())
+    given = dict(locals())
     from core.settings import EngineSettings, Settings, TrainingSettings
     from trainer.engine import check_engine
 
     job = _Job(
         Settings.load(store=store),
-        TrainingSettings.from_flags(flags),
-        EngineSettings.from_flags(flags),
+        TrainingSettings.from_flags(given),
+        EngineSettings.from_flags(given),
     )
     check_engine(job.engine, job.training)
     if every is None:
         _train_once(job, as_json)
     else:
-        _keep_training(job, every, as_json)
+        _keep_training(job, flags.seconds_of("--every", every), as_json)
 
 
 def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
@@ -114,13 +104,11 @@ def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
         typer.echo(f"{active} stays active, as chosen. `foldin activate latest` switches.")
 
 
-def _keep_training(job: _Job, period: str, as_json: bool) -> None:
-    from core.durations import parse_duration
+def _keep_training(job: _Job, seconds: float, as_json: bool) -> None:
     from core.errors import DamagedModel, StoreUnavailable
     from trainer.spark import ClusterFailed
     from trainer.training import NothingToLearn
 
-    seconds = parse_duration(period).total_seconds()
     while True:
         next_turn = time.monotonic() + seconds
         try:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foldin.cli.models import JsonOption, StoreOption
-from foldin.cli.train import Seed
+from foldin.cli import flags
 
 if TYPE_CHECKING:
     from trainer.evaluation.tune import Trial
@@ -14,21 +13,21 @@ if TYPE_CHECKING:
 
 def tune(
     budget: Annotated[str, typer.Option(help="How long to search: 90s, 10m, 1h.")] = "5m",
-    seed: Seed = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    seed: flags.Seed = None,
+    store: flags.Store = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Search for training settings that suit your data better. Publishes nothing."""
-    from core.durations import parse_duration
-    from core.settings import Settings, TrainingSettings
+    from core.settings import TrainingSettings
     from trainer.dataset import load_dataset
     from trainer.evaluation.tune import tune
 
     def report(trial: "Trial") -> None:
-        typer.echo(f"{_figures(trial)}  {_flags(trial)}", err=True)
+        typer.echo(f"{_figures(trial)}  {_as_flags(trial)}", err=True)
 
-    seconds, training = parse_duration(budget).total_seconds(), TrainingSettings.load(seed=seed)
-    trials, start, best = tune(load_dataset(Settings.load(store=store)), training, seconds, report)
+    seconds, training = flags.seconds_of("--budget", budget), TrainingSettings.load(seed=seed)
+    dataset = load_dataset(flags.settings_of_existing(store))
+    trials, start, best = tune(dataset, training, seconds, report)
     if as_json:
         typer.echo(json.dumps({"trials": trials, "start": start._asdict(), "best": best._asdict()}))
     elif best is start:
@@ -37,7 +36,7 @@ def tune(
     else:
         typer.echo(f"The best of {trials} trials gets {_figures(best)} on other users.")
         typer.echo(f"Your settings get {_figures(start)}.")
-        typer.echo(f"foldin train {_flags(best)}")
+        typer.echo(f"foldin train {_as_flags(best)}")
 
 
 def _figures(trial: "Trial") -> str:
@@ -45,5 +44,5 @@ def _figures(trial: "Trial") -> str:
     return ", ".join(f"{name.upper()} {trial.metrics[name]:.4f}" for name in names)
 
 
-def _flags(trial: "Trial") -> str:
+def _as_flags(trial: "Trial") -> str:
     return " ".join(f"--{name.replace('_', '-')} {value:g}" for name, value in trial.choice.items())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from core.settings import Settings, TrainingSettings
+from core.settings import EngineSettings, Settings, TrainingSettings
 from tests.service_process import FOLDIN
 
 ROOT = Path(__file__).parents[2]
@@ -34,7 +34,7 @@ def test_the_quick_start_leads_from_files_to_a_personal_list(sample, serve, tmp_
 def test_every_setting_is_documented_with_its_default():
     page = (ROOT / "docs/settings.md").read_text()
     rows = dict(re.findall(r"^\| `FOLDIN_(\w+)` \|(.*?)\|", page, re.MULTILINE))
-    fields = Settings.model_fields | TrainingSettings.model_fields
+    fields = Settings.model_fields | TrainingSettings.model_fields | EngineSettings.model_fields
     assert set(rows) == {name.upper() for name in fields}
     for name, field in fields.items():
         if isinstance(field.default, str | int | float):

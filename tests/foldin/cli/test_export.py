@@ -20,9 +20,9 @@ def test_a_folder_store_moves_to_redis(trained_folder, redis_url, tmp_path):
     )
 
 
-def test_a_mistyped_store_is_refused_and_leaves_no_empty_backup(tmp_path):
+def test_an_empty_store_is_refused_and_leaves_no_empty_backup(store, store_url, tmp_path):
     with pytest.raises(InvalidInput, match="the store is empty"):
-        run("export", tmp_path / "out", "--store", tmp_path / "mistyped")
+        run("export", tmp_path / "out", "--store", store_url)
     assert not (tmp_path / "out").exists()
 
 

@@ -34,7 +34,7 @@ def three_versions(store, settings):
     registry.publish(arrays, {}, held_back="worse than popularity")
 
 
-def test_an_empty_store_says_what_to_do(run):
+def test_an_empty_store_says_what_to_do(run, store):
     assert "foldin train" in run("models")
 
 

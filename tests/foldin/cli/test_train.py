@@ -45,14 +45,27 @@ def test_a_chosen_version_stays_whatever_is_trained(trained_folder):
         ("train", "no ratings or events yet"),
         ("train --solver magic", "--solver"),
         ("train --factors 0", "--factors"),
-        ("train --every soon", "soon"),
+        ("train --every 15", "--every: '15' is not a duration"),
+        ("tune --budget soon", "--budget: 'soon' is not a duration"),
         ("evaluate", "too few records"),
         ("tune --budget 1s", "too few records"),
     ],
 )
 def test_a_mistake_gets_a_message(tmp_path, line, message):
+    open_store(Settings(store=str(tmp_path))).close()
     with pytest.raises(InvalidInput, match=message):
-        foldin(tmp_path / "store", line)
+        foldin(tmp_path, line)
+
+
+@pytest.mark.parametrize(
+    "line", ["models", "rollback", "activate v1", "recommend ada", "evaluate", "tune", "export out"]
+)
+@pytest.mark.parametrize("store", ["mistyped", "."])
+def test_a_command_that_brings_no_data_makes_no_store(tmp_path, monkeypatch, line, store):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InvalidInput, match=f"there is no store in {tmp_path / store}:"):
+        foldin(store, line)
+    assert not list(tmp_path.iterdir())
 
 
 def test_every_waits_for_data_and_trains_again_only_when_there_is_more(tmp_path):

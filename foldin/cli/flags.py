@@ -1,0 +1,48 @@
+"""The flags that several commands share, and the checks on them."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from core.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from core.settings import Settings
+
+Store = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+Solver = Annotated[str | None, typer.Option(help="SGD's inner step: auto, numpy or numba.")]
+Factors = Annotated[int | None, typer.Option(help="Of the rating head.")]
+Refine = Annotated[int | None, typer.Option(help="Bayesian sweeps after SGD; 0 keeps SGD's fit.")]
+Epochs = Annotated[int | None, typer.Option(help="The most that SGD may take.")]
+LearningRate = Annotated[float | None, typer.Option(help="Of SGD's first epoch.")]
+Regularization = Annotated[float | None, typer.Option(help="SGD's λ.")]
+PickingFactors = Annotated[int | None, typer.Option(help="Of the picking head.")]
+Confidence = Annotated[float | None, typer.Option(help="How much a pick outweighs no pick.")]
+MinCount = Annotated[int | None, typer.Option(help="Items with fewer picks count as new.")]
+Seed = Annotated[int | None, typer.Option(help="The same records and seed give the same model.")]
+
+
+def settings_of_existing(store: str | None) -> "Settings":
+    """For a command that brings no data. Opening a mistyped folder would make a store there."""
+    from core.settings import Settings
+    from core.store.opening import store_folder
+
+    settings = Settings.load(store=store)
+    with suppress(PermissionError):  # opening the store explains that
+        if (folder := store_folder(settings)) and not (folder / "foldin.sqlite").is_file():
+            raise InvalidInput(
+                f"there is no store in {folder}: run `foldin import`, or name another --store"
+            )
+    return settings
+
+
+def seconds_of(flag: str, duration: str) -> float:
+    from core.durations import parse_duration
+
+    try:
+        return parse_duration(duration).total_seconds()
+    except InvalidInput as error:
+        raise InvalidInput(f"{flag}: {error}") from None

@@ -1,0 +1,15 @@
+"""Rows, lined up for a terminal."""
+
+from collections.abc import Iterable
+
+
+def table(rows: Iterable[Iterable[object]]) -> str:
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: object) -> str:
+    """A title cannot carry escape codes to the terminal."""
+    text = "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return "".join(each if each.isprintable() else " " for each in text)
