@@ -7,7 +7,9 @@ from core.errors import InvalidInput
 from core.settings import Settings
 from core.store.base import Store
 
-_URL_SCHEME = re.compile(r"\W*(\w[\w+.-]+):/")
+_REDIS = re.compile(r"rediss?(\+sentinel)?://")
+_PLAINLY_A_PATH = re.compile(r"(\.\.?|~\w*)?/(?!/)")
+_LIKE_A_URL = re.compile(r"[:@]|^rediss?(\+sentinel)?//", re.IGNORECASE)
 
 
 def open_store(settings: Settings) -> Store:
@@ -23,12 +25,12 @@ def open_store(settings: Settings) -> Store:
 
 def store_folder(settings: Settings) -> Path | None:
     """The folder of a SQLite store, or None for Redis."""
-    url = _URL_SCHEME.match(settings.store)
-    if url is None:
-        return Path(settings.store).expanduser().absolute()
-    if url[1] not in ("redis", "rediss", "redis+sentinel", "rediss+sentinel"):
-        raise InvalidInput(
+    store = settings.store
+    if _REDIS.match(store):
+        return None
+    if "://" in store or (_LIKE_A_URL.search(store) and not _PLAINLY_A_PATH.match(store)):
+        raise InvalidInput(  # without the value, which may hold a password
             "the store must be a folder, or a redis://, rediss://, redis+sentinel:// or "
-            f"rediss+sentinel:// URL, not a {url[1]}:// URL"
+            "rediss+sentinel:// URL. Start a folder with ./ if its name holds ':' or '@'"
         )
-    return None
+    return Path(store).expanduser().absolute()

@@ -6,7 +6,7 @@ import pytest
 
 from core.errors import InvalidInput
 from core.settings import Settings
-from core.store.opening import open_store
+from core.store.opening import open_store, store_folder
 
 
 @pytest.mark.parametrize(
@@ -26,12 +26,23 @@ from core.store.opening import open_store
         "redis+sentinel://127.0.0.1:1/main/x?sentinel_password=hunter2",
         "redis+sentinel://127.0.0.1:1/main?sentinel_password=hunter2#x",
         "redis+cluster://:hunter2@127.0.0.1:1",
+        "redis//:hunter2@127.0.0.1:1",
+        "redis//127.0.0.1",
+        "//:hunter2@127.0.0.1:1",
+        ":hunter2@127.0.0.1:1",
+        "hunter2@127.0.0.1",
+        "127.0.0.1:1",
     ],
 )
 def test_a_bad_url_is_explained_without_its_password(url):
     with pytest.raises(InvalidInput, match="redis://") as caught:
         open_store(Settings(store=url))
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("folder", ["redis", "data/shop", "./10:30", "../a@b", "/a:b", "~/a@b"])
+def test_a_path_is_a_folder(folder):
+    assert store_folder(Settings(store=folder)).name == folder.rpartition("/")[2]
 
 
 def test_a_file_is_no_store(tmp_path):
