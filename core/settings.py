@@ -108,4 +108,4 @@ class EngineSettings(_Environment):
     master: str | None = None
     parquet: str | None = Field(default=None, repr=False)
     partitions: int | None = Field(default=None, ge=1, le=4096)
-    spark_conf: dict[str, str] = Field(default={}, repr=False)
+    spark_conf: dict[str, str | bool | int | float] = Field(default={}, repr=False)

@@ -1,5 +1,6 @@
 """Starting and stopping Spark, and turning its failures into one message each."""
 
+import json
 import os
 import re
 import shutil
@@ -29,6 +30,7 @@ except ImportError:
 
 _NEEDS_JAVA = "--engine spark needs Java 17 or newer: install it, or set JAVA_HOME"
 _PATIENCE_SECONDS = 30
+_CLUSTER_PARTITIONS = 16
 _SAMPLE = 2_000_000
 """Records that the driver takes. No fewer than a rehearsal uses on one machine, or lists suffer."""
 _QUIET = Path(__file__).with_name("log4j2.properties")
@@ -58,7 +60,8 @@ def spark_context(engine: EngineSettings) -> Iterator[SparkContext]:
     _check_reachable(master)
     if _ON_THIS_MACHINE.fullmatch(master):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")  # nobody else need reach the driver
-    options = _DEFAULTS | engine.spark_conf | {"spark.master": master}
+    given = {k: v if isinstance(v, str) else json.dumps(v) for k, v in engine.spark_conf.items()}
+    options = _DEFAULTS | given | {"spark.master": master}
     os.environ.setdefault("PYSPARK_PYTHON", options.get("spark.pyspark.python", sys.executable))
     warnings.filterwarnings("ignore", "PySpark does not .* pandas")  # which nothing here uses
     try:
@@ -81,7 +84,20 @@ def cluster_parts(spark: SparkContext, count: int | None, sample: int = _SAMPLE)
         reminder.cancel()
     if others := found - {ours := version("foldin")}:
         raise InvalidInput(f"Spark's workers have foldin {min(others)}: install {ours} there")
-    return SparkParts.numbered(spark, count or spark.defaultParallelism, sample)
+    return SparkParts.numbered(spark, count or default_partitions(spark.getConf()), sample)
+
+
+def default_partitions(conf: SparkConf) -> int:
+    """One for each core asked for, up to a power of two, which lines up with Redis's shards.
+
+    The cores that a cluster has granted so far vary from run to run, and the model would with them.
+    """
+    local = re.match(r"local(?:$|\[(\d+|\*))", conf.get("spark.master", ""))
+    if local:
+        cores = (os.cpu_count() or 1) if local[1] == "*" else int(local[1] or 1)
+    else:
+        cores = int(conf.get("spark.cores.max", str(_CLUSTER_PARTITIONS)))
+    return 1 << (cores - 1).bit_length()
 
 
 def _check_java() -> None:
