@@ -1,11 +1,16 @@
 """uvicorn's HTTP connection, with a bound on a request's head, and the length of the queue."""
 
+import re
+
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app.api.problems import problem
 
 MAX_HEAD_BYTES = 64 * 2**10
 """The URL and the headers together."""
+_UPGRADE = re.compile(rb"\r\n[Uu]pgrade:")
+"""Java's HTTP client offers HTTP/2 by this header, and the parser would then drop the body.
+Its stand-in has the same length, and no valid JSON body can hold either."""
 
 
 class Connection(HttpToolsProtocol):
@@ -13,7 +18,7 @@ class Connection(HttpToolsProtocol):
     """None except while a head is arriving."""
 
     def data_received(self, data: bytes) -> None:
-        super().data_received(data)
+        super().data_received(_UPGRADE.sub(b"\r\nIgnored:", data))
         if self._head_bytes is not None:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():

@@ -33,6 +33,7 @@ class Deletions:
         last = self._store.read_value(_LAST_DELETION)
         if last != self._handled and (started := time.monotonic()) >= self._rest_until:
             for deployment in self._deployments.split.serving:
+                deployment.forget_scan()
                 deployment.recheck(deployment.hot.everyone())
             self._handled = last
             self._rest_until = started + _REST_PER_CHECK * (time.monotonic() - started)

@@ -60,6 +60,11 @@ class Deployment:
                     self._scan = None
             return self._scan is not None
 
+    def forget_scan(self) -> None:
+        """The page that it holds may have a user who has been deleted since."""
+        with self._scan_lock:
+            self._scan = None
+
     def retire(self) -> None:
         """Frees the hot users a few at a time. All at once would stop every request."""
         users = self.hot.everyone()

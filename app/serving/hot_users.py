@@ -15,7 +15,7 @@ from core.user import User
 
 HOT_FOR = 7 * DAY
 
-_BYTES_PER_USER = 7_000
+_BYTES_PER_USER = 9_000
 """Python's own objects, and the profile's memo."""
 
 

@@ -83,6 +83,7 @@ class ListMaker:
             seeds=seed_profile(model, seeds, types) if len(seeds) else None,
             seen=options.seen or self.settings.seen,
             exclude=exclude,
+            depth=0 if options.cursor is None else len(options.cursor),
             candidates=candidates,
             where=options.where,
             boosts=tuple(Boost(rule.where, rule.by) for rule in options.boost or ()),

@@ -3,7 +3,9 @@
 The servers take turns, and so does a plain write and sync of the same disk.
 """
 
+import json
 import os
+import time
 from collections.abc import Mapping
 from contextlib import closing
 from itertools import count, product
@@ -55,19 +57,27 @@ def measure(servers: Mapping[str, Server], plan: Plan) -> Freshness:
         def turn(server: Server) -> list[float]:
             syncs.extend(_syncs())
             with closing(Connection(server.port)) as connection:
-
-                def rate_and_read() -> None:
-                    n = next(numbers[server])
-                    user_id = user or f"u{n % size.users}"
-                    connection.call("/v1/ratings", _rating(user_id, (length + n) % size.items))
-                    connection.recommend(user_id)
-
-                return [seconds_of(rate_and_read) for _ in range(_TRIES_PER_ROUND)]
+                return [
+                    _rate_and_read(connection, user or f"u{next(numbers[server]) % size.users}")
+                    for _ in range(_TRIES_PER_ROUND)
+                ]
 
         return {name: _p99(each) for name, each in in_turns(servers, turn, plan.rounds).items()}
 
     waits = {"a usual user": p99s(None), f"a user with {length:,} ratings": p99s("collector")}
     return Freshness(waits, _p99(syncs))
+
+
+def _rate_and_read(connection: Connection, user_id: str) -> float:
+    """The user rates the first item of their list, which the next list must then leave out."""
+    first = json.loads(connection.recommend(user_id))["items"][0]["item_id"]
+    rating, start = _rating(user_id, int(first[1:])), time.perf_counter()
+    connection.call("/v1/ratings", rating)
+    reply = connection.recommend(user_id)
+    seconds = time.perf_counter() - start
+    if any(item["item_id"] == first for item in json.loads(reply)["items"]):
+        raise RuntimeError("a list ignored the rating before it, so the figures are void")
+    return seconds
 
 
 def _collect(server: Server, length: int, in_batches: bool) -> None:

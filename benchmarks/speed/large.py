@@ -4,6 +4,7 @@ A worker cannot keep a million users hot. They are drawn uniformly from all, so 
 
 - Throughput is measured as in `service.py`, after a longer warm-up that fills the worker's memory.
 - Recall is the share of the served top 10 that the same pipeline also gives with exact search.
+  Other signals propose many of the same items, so the search's own top 10 is checked too.
 - Half load is half the rate just measured, from the open-loop client of `paced.py`.
 - The swap is under that load, to a version that the worker must first fetch from the store. That
   version is the same model with no published vectors, so every user is folded in afterwards.
@@ -31,6 +32,7 @@ from core.model.fresh import with_fresh_items
 from core.model.item_vectors import ItemVectors
 from core.model.model import Model
 from core.model.profile import fold_in
+from core.ranking.eligibility import mask_of
 from core.ranking.pipeline import rank
 from core.ranking.query import Query
 from core.store.mirror import Mirror
@@ -48,7 +50,7 @@ def measure(plan: Plan, report: Report) -> None:
     size, seconds = plan.large, plan.rounds * plan.seconds
     traffic = wrk.Traffic("/v1", size.users, size.items)
     with stores.trained(size) as place:
-        exact = _exact_lists(place, size.users, _USERS_PER_ROUND * plan.rounds)
+        exact, search_recall = _exact_lists(place, size.users, _USERS_PER_ROUND * plan.rounds)
         copy = _publish_a_copy(place)
         with servers.foldin(place) as server:
             recall = _recall(server, exact)
@@ -80,17 +82,20 @@ def measure(plan: Plan, report: Report) -> None:
     report.table("Memory", ["process", *memory.HEADER], rows)
 
     report.ahead("top 10, users drawn from all", *loads.beside("foldin", BASELINE), goal=20)
-    report.holds("recall@10 against exact search", f"{recall:.3f}", "0.98", recall >= 0.98)
+    for what, found in {"the served lists": recall, "the search alone": search_recall}.items():
+        report.holds(f"recall@10 of {what}", f"{found:.3f}", "0.98", found >= 0.98)
     report.under("p99 at half load", steady.ms(99), 5, "ms")
     report.holds("failed or degraded requests, a swap included", f"{failed:,}", "none", not failed)
     report.under("p99 during a swap", swap.ms(99), 15, "ms")
     report.under("a worker's memory, model included", loaded.resident, 2, "GB")
     report.under("its peak, through a start and a swap", swapped.peak, 2, "GB")
     copies = sum(each.model_share for each in pair) / max(each.model for each in pair)
-    report.holds("copies of the model in two workers", f"{copies:.2f}", "one", copies < 1.1)
+    shared = len(pair) == 2 and copies < 1.1 and all(each.own < each.model for each in pair)
+    report.holds("copies of the model in two workers", f"{copies:.2f}", "one", shared)
 
 
-def _exact_lists(place: Place, users: int, count: int) -> dict[str, set[str]]:
+def _exact_lists(place: Place, users: int, count: int) -> tuple[dict[str, set[str]], float]:
+    """Some users' lists with exact search, and the recall of the usual search for them."""
     with open_store(place.settings) as store:
         mirror, registry = Mirror(store), Registry(store, place.settings)
         mirror.sync()
@@ -98,15 +103,20 @@ def _exact_lists(place: Place, users: int, count: int) -> dict[str, set[str]]:
         chosen = np.random.default_rng(0).choice(users, count, replace=False)
         stored = store.read_users([f"u{user}" for user in chosen])
     model = Model.from_arrays(version.name, arrays)
-    table = ItemVectors(model.picking.item_factors.trained)  # with no index, all are searched
+    usual = model.picking.item_factors
+    table = ItemVectors(usual.trained)  # with no index, all are searched
     model = replace(model, picking=replace(model.picking, item_factors=table))
     model, lists = with_fresh_items(model, mirror.live), {}
+    recalls = []
     for user in stored:
         known = User.unpack(user.document)
         profile = fold_in(model, known, place.settings.types, published=user.vector)
         page = rank(model, mirror.live, Query("personalized", 10, profile))
         lists[user.user_id] = set(mirror.live.catalogue.decode(page.items))
-    return lists
+        if profile.has_taste:
+            search = profile.directions.sum(axis=0), ~mask_of(profile.seen, len(table)), 10
+            recalls.append(np.isin(usual.search(*search), table.search(*search)).sum() / 10)
+    return lists, fmean(recalls)
 
 
 def _recall(server: Server, exact: dict[str, set[str]]) -> float:

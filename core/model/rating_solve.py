@@ -61,7 +61,7 @@ def solve_ratings(
         rⱼ = x·yⱼ + cⱼ + Σₗ fₗ(tⱼ) + εⱼ,    x ~ N(prior mean, diag(precision)⁻¹)
 
     where yⱼ and cⱼ come from the other side's vector, itself uncertain, and fₗ are the row's
-    drifts. Each equation counts by the other side's trust.
+    drifts. Each equation, but for its drifts, is scaled by the root of the other side's trust.
     It solves for x and for each drift in turn, a few times over.
     """
     rows, scales = len(observed.offsets) - 1, len(prior.drift_scales)

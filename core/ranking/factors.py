@@ -44,13 +44,21 @@ def favoured(factors: list[Factor], eligible: Mask) -> list[Mask]:
     """Where to look for more candidates: among items that would otherwise not be proposed."""
     lifted = [mask for factor in factors for mask in factor.lifted]
     sunk = [mask for factor in factors for mask in factor.sunk]
-    places = [eligible & lifted[0]] if lifted else []
+    places = [reduce(_narrowed, lifted, eligible)] if lifted else []
+    if len(lifted) > 1:
+        places.append(eligible & lifted[0])
     if sunk:
         eligible = eligible & ~reduce(np.logical_or, sunk)
         places.append(eligible)
     if len(lifted) > 1 or (lifted and sunk):
         places.append(eligible & reduce(np.logical_or, lifted))
     return places
+
+
+def _narrowed(place: Mask, lifted: Mask) -> Mask:
+    """Factors multiply, so the items that several of them lift gain the most."""
+    both = place & lifted
+    return both if both.any() else place
 
 
 def multiplied(factors: list[Factor], items: Codes, scores: Array) -> Array:

@@ -17,6 +17,7 @@ from core.ranking.query import Because, Page, Query, Strategy
 from core.ranking.signals.base import Context
 from core.ranking.strategies import Step, chain
 
+_MAX_DEPTH_REACH = 300
 _NO_SCORES = np.zeros(0)
 
 
@@ -64,9 +65,11 @@ def _best(
     step: Step, context: Context, query: Query, factors: list[Factor], eligible: Mask, k: int
 ) -> _Ranked:
     blend = Blend(step.signals, context)
-    proposals = blend.propose(eligible, k)
+    # Further down a list the signals agree less, so each must bring more.
+    reach = k + min(2 * query.depth, _MAX_DEPTH_REACH)
+    proposals = blend.propose(eligible, reach)
     for place in favoured(factors, eligible) if factors else ():
-        proposals += blend.propose(place, k)
+        proposals += blend.propose(place, reach)
     candidates = distinct(proposals)
     if not len(candidates):
         return _Ranked(step.strategy, candidates, _NO_SCORES, [])

@@ -32,6 +32,8 @@ class Query:
     seen: Seen = "exclude"
     exclude: Codes = field(default_factory=lambda: NO_CODES)
     """With the items of earlier pages. Here and in `candidates`, unknown codes are ignored."""
+    depth: int = 0
+    """How many items the earlier pages had."""
     candidates: Codes | None = None
     where: Filter | None = None
     boosts: tuple[Boost, ...] = ()

@@ -1,7 +1,7 @@
 """Spares a returning user the work that depends only on their history and the model.
 
-The profile keeps what those signals last proposed and scored. A list is the same with that memo
-as without it: eligibility, trending and the ranker are applied anew each time.
+The profile keeps what those signals last proposed and scored. Eligibility, trending and the ranker
+are applied anew each time, so a list is the same whether that memo is full or empty.
 """
 
 from functools import partial

@@ -106,3 +106,13 @@ def test_a_head_that_is_too_large_is_refused_before_its_end(sqlite_site):
         reply = connection.recv(1000)
     assert reply.startswith(b"HTTP/1.1 400")
     assert b"64 KiB" in reply
+
+
+def test_an_offer_to_upgrade_to_http2_loses_no_body(sqlite_site):
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "",
+    }
+    reply = sqlite_site.http.post("/v1/recommendations", json={"k": 3}, headers=offer)
+    assert len(reply.json()["items"]) == 3

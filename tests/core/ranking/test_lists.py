@@ -77,6 +77,16 @@ def test_a_boost_below_one_sinks_a_whole_kind(films):
     assert films.share_of("Horror", films.top(HORROR_FAN, boosts=boosts)) == 0
 
 
+def test_items_that_two_boosts_lift_are_found_far_down_the_list(films):
+    ranked = films.top(HORROR_FAN, k=1000)
+    both = ranked[len(ranked) * 3 // 4 :][:3]
+    boosts = tuple(
+        Boost(parse_filter({"item_id": {"$in": both + half}}), 1e6)
+        for half in (ranked[::2], ranked[1::2])
+    )
+    assert films.top(HORROR_FAN, k=3, boosts=boosts) == both
+
+
 def test_more_diversity_gives_less_alike_items_under_the_same_leader(films):
     lists = [films.page(HORROR_FAN, diversity=share).items for share in (0, 0.4, 0.9)]
     spreads = [diversity(unit(films.model.picking.item_factors.take(items))) for items in lists]
