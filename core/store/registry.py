@@ -83,6 +83,7 @@ class Registry:
             del data
             if before_activation and held_back is None:
                 before_activation(name)
+            self.store.revisions([])  # fails if a failover has lost items that the model knows
             self._update(lambda books: books.enter(version))
         finally:
             with suppress(StoreUnavailable):  # the next publication tidies up instead

@@ -80,7 +80,7 @@ class RedisUsers:
             values = [b"%0*d%b" % (_REVISION_DIGITS, at, vector) for _, at, vector in run]
             return script(WRITE_VECTORS, keys, values)
 
-        self._items.check()  # a model that was trained on lost items must not be published
+        self._items.check()  # these may have been made from lost items
         self._link.batch([*map(command, self._runs([user_id for user_id, _, _ in vectors]))])
 
     def scan(

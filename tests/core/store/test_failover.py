@@ -14,6 +14,7 @@ from core.store.ledger import Ledger, adding
 from core.store.mirror import Mirror
 from core.store.opening import open_store
 from core.store.redis.shards import Shards
+from core.store.registry import Registry
 from core.store.rewind import CatalogueRewound
 from core.user import User
 from tests.redis_groups import ClusterGroup, SentinelGroup
@@ -100,14 +101,18 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
     assert newcomer.catalogue.codes["new"] == worker.catalogue.codes["lost"]
 
     once_available(worker.store.feed_position)
+    registry = Registry(worker.store, Settings(store=sentinel.url))
     for refused in (
         lambda: worker.rate(["ada"], "lost"),
         lambda: worker.store.revisions(["ada"]),
         lambda: worker.store.write_vectors([]),
         worker.mirror.sync_catalogue,
+        lambda: registry.publish({}, {}),
+        lambda: registry.publish({}, {}, held_back="worse"),
     ):
         with pytest.raises(CatalogueRewound):
             refused()
+    assert not registry.state().versions
     stale_code = worker.catalogue.codes["lost"]
     worker.mirror.sync()
     with pytest.raises(CatalogueRewound):
