@@ -10,35 +10,33 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.dataset as arrow
 
 from core.errors import InvalidInput
-from core.event_types import DEFAULT_TYPE, EventTypes
+from core.event_types import EventTypes
 from core.history import NO_HISTORY
+from core.live.catalogue import Catalogue, Item
+from core.live.live import Live
 from core.model.model import Model
-from core.records import (
-    MAX_CLOCK_SKEW,
-    MAX_MAGNITUDE,
-    MILLISECONDS_FROM,
-    SECOND,
-    now,
-    parse_id,
-)
+from core.records import NO_TIME, now
 from core.settings import Settings
 from core.store.base import ABSENT, Store
-from core.store.ledger import Ledger
+from core.store.ledger import ItemEdit, Ledger
 from core.store.mirror import Mirror
 from core.user import User
 from trainer.dataset import SplitDataset, Users, pack_users
 from trainer.files import backup
 from trainer.files.batch import Batch
 from trainer.files.table import distinct
+from trainer.parquet_columns import as_exported
 from trainer.parts import Parts
+from trainer.popularity import count_trending
+
+_UNDATED = np.iinfo(np.int64).max
 
 
 class ParquetSource:
-    """The store gets the model, and the ids of items that it lacks. Its users are left alone."""
+    """The store gets the model, and the items and popularity that it lacks, but no users."""
 
     writes: int | None = None
 
@@ -50,12 +48,21 @@ class ParquetSource:
         tables = self._numbers.map(partial(_read, groups=groups, count=count, types=self._types))
         batches = tables.exchange().map(pa.concat_tables).map(_batch).kept()
 
-        item_ids = sorted(set().union(*batches.map(lambda batch: batch.item_ids).gather()))
-        mirror = Mirror(self._store)
-        mirror.sync_catalogue()
-        codes = Ledger(mirror, self._types).item_codes(list(map(parse_id, item_ids)))
-        users = batches.map(partial(_users, codes=dict(zip(item_ids, codes.tolist(), strict=True))))
-        return SplitDataset(users.fixed(), mirror.live.catalogue, self._types)
+        first_times: dict[str, int] = {}
+        for part in batches.map(_first_times).gather():
+            for item_id, time in part.items():
+                first_times[item_id] = min(time, first_times.get(item_id, time))
+        mirror = Mirror(self._store, Live(Catalogue(lazy=True)))
+        mirror.sync()
+        catalogue = mirror.live.catalogue
+        Ledger(mirror, self._types).edit_items(_new_items(catalogue, first_times))
+        codes = {item_id: catalogue.codes[item_id] for item_id in first_times}
+        users = batches.map(partial(_users, codes=codes)).fixed()
+        dataset = SplitDataset(users, catalogue, self._types)
+        # Counts in a store without users are those of earlier files.
+        if not mirror.live.trending.picks.any() or not any(self._store.scan_users()):
+            mirror.rebase(count_trending(dataset))
+        return dataset
 
     def publish_vectors(self, dataset: SplitDataset, model: Model, version: str) -> None:
         """None: they must fit the store's own histories, which the service folds in as needed."""
@@ -76,11 +83,19 @@ def _row_groups(place: str) -> list[arrow.ParquetFileFragment]:
         path = Path(place).expanduser().absolute()
         place = str(path / backup.RECORDS if (path / backup.MANIFEST).exists() else path)
     with _reading():
-        files = sorted(arrow.dataset(place).get_fragments(), key=lambda file: file.path)
+        files = sorted(_files(place), key=lambda file: file.path)
         groups = [group for file in files for group in file.split_by_row_group()]
     if not any(group.row_groups[0].num_rows for group in groups):
         raise InvalidInput("--parquet holds no records")
     return groups
+
+
+def _files(place: str) -> list[arrow.ParquetFileFragment]:
+    """Folders such as `type=like` are columns. They are text, or the id 007 would become 7."""
+    found = arrow.dataset(place, partitioning="hive").get_fragments()
+    names = {name for file in found for name in arrow.get_partition_keys(file.partition_expression)}
+    as_text = arrow.HivePartitioning(pa.schema(dict.fromkeys(sorted(names), pa.string())))
+    return list(arrow.dataset(place, partitioning=as_text).get_fragments())
 
 
 def _read(
@@ -88,50 +103,34 @@ def _read(
 ) -> list[pa.Table]:
     own = groups[number * len(groups) // count : (number + 1) * len(groups) // count]
     with _reading():
-        table = pa.concat_tables([backup.RECORD_SCHEMA.empty_table(), *map(_as_exported, own)])
-    _check(table, types)
+        tables = [as_exported(group, types) for group in own]
+    table = pa.concat_tables([backup.RECORD_SCHEMA.empty_table(), *tables])
     user_ids, users = distinct(table["user_id"])
     parts = np.array([zlib.crc32(each.encode()) % count for each in user_ids], np.int32)[users]
     return [table.filter(parts == to) for to in range(count)]
 
 
-def _as_exported(group: arrow.ParquetFileFragment) -> pa.Table:
-    schema, names = backup.RECORD_SCHEMA, group.physical_schema.names
-    if not {"user_id", "item_id"} <= set(names):
-        raise InvalidInput(
-            f"--parquet needs the columns user_id and item_id, and has {', '.join(names)}. "
-            "`foldin import` reads other layouts"
-        )
-    table = group.to_table(columns=[name for name in schema.names if name in names])
-    columns = {
-        name: table[name] if name in names else pa.nulls(len(table)) for name in schema.names
-    }
-    time = columns["timestamp"]
-    if pa.types.is_integer(time.type) or pa.types.is_floating(time.type):
-        time = time.cast(pa.float64(), safe=False)
-        unit = pc.if_else(pc.less(pc.abs(time), MILLISECONDS_FROM), SECOND, 1000)
-        columns["timestamp"] = pc.round(pc.multiply(time, unit)).cast(pa.int64())
-    elif pa.types.is_timestamp(time.type):
-        columns["timestamp"] = time.cast(schema.field("timestamp").type, safe=False)
-    table = pa.table(columns).cast(schema)
-    # A row with neither a type nor a rating is an event of the usual type, as over HTTP.
-    usual = pc.if_else(table["rating"].is_null(), DEFAULT_TYPE, None)
-    return table.set_column(schema.names.index("type"), "type", pc.coalesce(table["type"], usual))
+def _first_times(batch: Batch) -> dict[str, int]:
+    times, first = batch.records["time"], np.full(len(batch.item_ids), _UNDATED)
+    np.minimum.at(first, batch.records["item"], np.where(times == NO_TIME, _UNDATED, times))
+    return dict(zip(batch.item_ids, first.tolist(), strict=True))
 
 
-def _check(table: pa.Table, types: EventTypes) -> None:
-    for name in ("user_id", "item_id"):
-        if table[name].null_count:
-            raise InvalidInput(f"--parquet has a row with no {name}")
-    for name in ("rating", "value"):
-        if not pc.all(pc.less(pc.abs(table[name]), MAX_MAGNITUDE), min_count=0).as_py():
-            raise InvalidInput(f"--parquet has a {name} that is no number, or over a billion")
-    if (
-        newest := pc.max(table["timestamp"].cast(pa.int64())).as_py()
-    ) and newest > now() + MAX_CLOCK_SKEW:
-        raise InvalidInput("--parquet has a timestamp in the future")
-    for name in table["type"].drop_null().unique().to_pylist():
-        types.check(name)
+def _new_items(catalogue: Catalogue, first_times: dict[str, int]) -> dict[str, ItemEdit]:
+    """Where the store describes its items, one that only the files know is no longer on offer."""
+    is_described = any(
+        item.attributes.keys() - {"available"} for item in catalogue.items if not item.deleted
+    )
+    oldest = min(now(), min(first_times.values()))
+
+    def add(item: Item) -> Item:
+        if item.item_id in catalogue.codes:  # somebody else has added it meanwhile
+            return item
+        time = first_times[item.item_id]
+        attributes = {"available": False} if is_described else {}
+        return Item(item.item_id, oldest if time == _UNDATED else time, attributes)
+
+    return dict.fromkeys(sorted(first_times.keys() - catalogue.codes.keys()), add)
 
 
 def _batch(table: pa.Table) -> Batch:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from core.counting import describe_counts
+from core.errors import InvalidInput
 from foldin.cli import flags
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ def train(
     check_engine(job.engine, job.training)
     if every is None:
         _train_once(job, as_json)
+    elif job.engine.parquet:
+        raise InvalidInput("--every cannot tell when --parquet changes: train after each new file")
     else:
         _keep_training(job, flags.seconds_of("--every", every), as_json)
 
@@ -112,7 +115,7 @@ def _keep_training(job: _Job, seconds: float, as_json: bool) -> None:
     while True:
         next_turn = time.monotonic() + seconds
         try:
-            _train_once(job, as_json, if_due=not job.engine.parquet)
+            _train_once(job, as_json, if_due=True)
         except (NothingToLearn, StoreUnavailable, DamagedModel, ClusterFailed) as error:
             pause = min(seconds, _RETRY_SECONDS)
             typer.echo(f"foldin: {error}. Trying again in {pause:g} s.", err=True)

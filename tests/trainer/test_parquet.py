@@ -9,9 +9,11 @@ from core.errors import InvalidInput
 from core.event_types import RATING, kind_of
 from core.records import NO_TIME, SECOND
 from core.settings import Settings, TrainingSettings
+from core.store.mirror import Mirror
 from core.store.opening import open_store
 from trainer.dataset import load_dataset, sample_here
 from trainer.files.exporter import export_store
+from trainer.files.storing import open_ledger, store_item_attributes
 from trainer.parquet import ParquetSource
 from trainer.parts import LocalParts
 from trainer.training import is_due, train
@@ -63,6 +65,8 @@ def test_records_count_as_they_would_in_the_store(tmp_path):
         [1_700_000_000_000],
         [1.7e9],
         ["2023-11-14T22:13:20Z"],
+        ["2023-11-14 22:13:20"],
+        ["1700000000"],
         pa.array([datetime.fromtimestamp(1.7e9, UTC)], pa.timestamp("ns")),
     ],
 )
@@ -75,12 +79,21 @@ def test_times_come_in_the_usual_forms(tmp_path, time):
     ("columns", "message"),
     [
         ({"user": ["ada"], "item": ["a"]}, "needs the columns user_id and item_id"),
-        (ONE_ROW | {"item_id": pa.nulls(1, pa.string())}, "no item_id"),
+        (ONE_ROW | {"item_id": pa.nulls(1, pa.string())}, "bad item_id: an id cannot be empty"),
         (ONE_ROW | {"item_id": [".."]}, "an id cannot"),
-        (ONE_ROW | {"rating": [np.nan]}, "a rating that is no number"),
+        (ONE_ROW | {"rating": [np.nan]}, "bad rating: it is no number"),
         (ONE_ROW | {"rating": ["good"]}, "cannot be read"),
         (ONE_ROW | {"type": ["wave"]}, "unknown event type"),
-        (ONE_ROW | {"timestamp": [99_000_000_000]}, "future"),
+        (ONE_ROW | {"timestamp": [99_000_000_000]}, "minutes ahead"),
+        (ONE_ROW | {"timestamp": [1.7e18]}, "between the years"),
+        (ONE_ROW | {"timestamp": [2023_01_01]}, "may be a date"),
+        (ONE_ROW | {"timestamp": ["01/02/2023"]}, "bad timestamp: a time must be ISO"),
+        (ONE_ROW | {"user_id": [""]}, "bad user_id: an id cannot be empty"),
+        (ONE_ROW | {"user_id": [1.5]}, "a fraction"),
+        (ONE_ROW | {"user_id": [1e17]}, "too large to be exact"),
+        (ONE_ROW | {"Rating": [1], "created_at": [1]}, "Rating to rating, created_at to timestamp"),
+        (ONE_ROW | {"rating": [1], "event_type": ["like"]}, "event_type to type. `foldin import`"),
+        (ONE_ROW | {"thumbs": [-1]}, "would ignore thumbs"),
         ({name: pa.array([], pa.string()) for name in ONE_ROW}, "no records"),
     ],
 )
@@ -96,3 +109,52 @@ def test_a_place_that_cannot_be_read_is_named_without_its_key(tmp_path):
     with pytest.raises(InvalidInput) as refusal:
         read(tmp_path, "unknown://name:hunter2@bucket/records")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_whole_floats_are_ids_and_nan_is_no_time(tmp_path):
+    dataset = read_columns(tmp_path, ONE_ROW | {"user_id": [1e10], "timestamp": [np.nan]})
+    assert (dataset.user_ids, dataset.records["time"].tolist()) == (["10000000000"], [NO_TIME])
+
+
+def test_partition_folders_are_columns(tmp_path):
+    rows = {"user_id": ["007", "008"], "item_id": ["a", "b"], "type": ["dislike", None]}
+    table = pa.table(rows | {"rating": [None, 4.5], "year": [2020, 2021]})
+    pq.write_to_dataset(table, tmp_path / "records", ["year", "type", "user_id"])
+    dataset = read(tmp_path / "store", tmp_path / "records")
+    assert dataset.user_ids == ["007", "008"]
+    assert dataset.records["kind"].tolist() == [kind_of("dislike"), RATING]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "listed"), [({"title": "A"}, ["a"]), ({"available": True}, ["a", "b", "c"])]
+)
+def test_new_items_are_as_old_as_their_records_and_stay_out_of_a_described_catalogue(
+    tmp_path, attributes, listed
+):
+    settings = Settings(store=str(tmp_path / "store"))
+    with open_store(settings) as store:
+        store_item_attributes(open_ledger(store, settings), {"a": attributes})
+    rows = {
+        "user_id": [1, 2, 3, 4, 5],
+        "item_id": list("abbbc"),
+        "timestamp": [5, 9, 7, None, None],
+    }
+    catalogue = read_columns(tmp_path, rows).catalogue
+    assert catalogue.decode(np.flatnonzero(catalogue.listable())) == listed
+    assert catalogue.created_at()[1:].tolist() == [7 * SECOND, 5 * SECOND]
+
+
+def popularity_in(folder):
+    with open_store(Settings(store=str(folder))) as store:
+        mirror = Mirror(store)
+        mirror.sync()
+    return np.trim_zeros(mirror.live.trending.picks, "b").tolist()
+
+
+def test_only_a_store_without_popularity_of_its_own_gets_the_files(tmp_path, trained_folder):
+    for items, counts in [("abb", [1, 2]), ("aab", [2, 1])]:
+        read_columns(tmp_path, {"user_id": [1, 2, 3], "item_id": list(items)})
+        assert popularity_in(tmp_path / "store") == counts
+    own = popularity_in(trained_folder)
+    read(trained_folder, tmp_path / "records.parquet")
+    assert popularity_in(trained_folder) == own
