@@ -56,12 +56,15 @@ def recount(store: Store, settings: Settings, shares: Parts[Share] | None = None
 def count_trending(dataset: AnyDataset, leave_out: _Picked = ()) -> Trending:
     size, types, oldest = len(dataset.catalogue), dataset.types, _FADED_AFTER / dataset.parts.count
     count = partial(_count, types=types, leave_out=leave_out, item_count=size, oldest=oldest)
-    fresh, ages, faded, faded_clocks, shown = zip(*dataset.parts.map(count).gather(), strict=True)
+    counts = dataset.parts.map(count).kept()
+    faded, shown = counts.map(lambda part: np.column_stack([part.faded, part.shown])).sum().T
+    newest = counts.map(lambda part: (part.fresh, part.ages, part.faded_clock)).gather()
+    fresh, ages, faded_clocks = zip(*newest, strict=True)
 
     trending = Trending(clock=sum(faded_clocks))
     trending.reserve(size)
-    trending.picks += sum(faded)
-    trending.impressions += sum(shown)
+    trending.picks += faded
+    trending.impressions += shown
     picks = joined(fresh)[np.argsort(-joined(ages), kind="stable")]  # parts advance side by side
     picks = picks[np.argsort(picks["time"], kind="stable")]
     trending.add(picks["item"].copy(), picks["voice"].copy(), picks["time"].copy())

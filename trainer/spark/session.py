@@ -84,19 +84,20 @@ def cluster_parts(spark: SparkContext, count: int | None, sample: int = _SAMPLE)
         reminder.cancel()
     if others := found - {ours := version("foldin")}:
         raise InvalidInput(f"Spark's workers have foldin {min(others)}: install {ours} there")
-    return SparkParts.numbered(spark, count or default_partitions(spark.getConf()), sample)
+    options = dict(spark.getConf().getAll())
+    return SparkParts.numbered(spark, count or default_partitions(options), sample)
 
 
-def default_partitions(conf: SparkConf) -> int:
+def default_partitions(options: dict[str, str]) -> int:
     """One for each core asked for, up to a power of two, which lines up with Redis's shards.
 
     The cores that a cluster has granted so far vary from run to run, and the model would with them.
     """
-    local = re.match(r"local(?:$|\[(\d+|\*))", conf.get("spark.master", ""))
+    local = re.match(r"local(?:$|\[(\d+|\*))", options["spark.master"])
     if local:
         cores = (os.cpu_count() or 1) if local[1] == "*" else int(local[1] or 1)
     else:
-        cores = int(conf.get("spark.cores.max", str(_CLUSTER_PARTITIONS)))
+        cores = int(options.get("spark.cores.max", _CLUSTER_PARTITIONS))
     return 1 << (cores - 1).bit_length()
 
 

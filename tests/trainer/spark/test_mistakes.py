@@ -27,6 +27,7 @@ def train(store, *flags):
     [
         (["--engine", "flink"], "--engine"),
         (["--engine", "spark"], "needs --master"),
+        (["--parquet", "records", "--every", "1h"], "--every cannot"),
         (["--master", "local"], "need --engine spark"),
         ([*ON_SPARK, "local", "--refine", "0"], "--refine"),
         ([*ON_SPARK, "local", "--partitions", "0"], "--partitions"),
@@ -62,3 +63,15 @@ def test_a_worker_on_another_machine_refuses_a_sqlite_store(tmp_path, monkeypatc
     monkeypatch.setattr("socket.gethostname", lambda: "elsewhere")
     with pytest.raises(InvalidInput, match=r"SQLite store serves one machine.* on elsewhere"):
         shares.map(Share.read)
+
+
+@pytest.mark.parametrize(
+    ("master", "cores", "count"),
+    [("local", None, 1), ("local[3,2]", None, 4), ("spark://a:1", "6", 8), ("yarn", None, 16)],
+)
+def test_the_default_partitions_are_a_power_of_two_that_the_options_fix(master, cores, count):
+    require_spark()
+    from trainer.spark.session import default_partitions
+
+    options = {"spark.master": master} | ({"spark.cores.max": cores} if cores else {})
+    assert default_partitions(options) == count
