@@ -14,7 +14,7 @@ from core.live.catalogue import Item
 from core.live.change import Change
 from core.live.live import FirstPick, Live
 from core.live.trending import Trending
-from core.store.base import FEED_LENGTH, FeedPosition, ItemPage, Store
+from core.store.base import FEED_LENGTH, FeedPage, FeedPosition, ItemPage, Store
 from core.store.rewind import RETIRED, CatalogueRewound
 
 _EPOCH = "live"
@@ -68,19 +68,13 @@ class Mirror:
 
     def follow_feed(self) -> None:
         with self._feed_lock:
-            page = self.store.read_feed(self.position)
-            if not page.complete:
-                # Fallen behind the feed: a later checkpoint covers what it has dropped.
-                self._load_snapshot()
-                page = self.store.read_feed(self.position)
-            while page.changes:
+            while (page := self._next_page()).changes:
                 changes = sorted(map(_decode_change, page.changes), key=lambda each: each.at)
                 for start in range(0, len(changes), _CHANGES_PER_TURN):
                     with self.live.lock:
                         self.live.apply(*changes[start : start + _CHANGES_PER_TURN])
                 self.position = page.position
                 self._unsaved += len(page.changes)
-                page = self.store.read_feed(self.position)
 
     def changes_ahead(self) -> Iterator[Change]:
         """What the feed holds beyond this mirror, without applying it."""
@@ -112,6 +106,12 @@ class Mirror:
                 pass
             self.store.delete_blob(_blob_name(old))
             self._epoch = epoch
+
+    def _next_page(self) -> FeedPage:
+        if (page := self.store.read_feed(self.position)).complete:
+            return page
+        self._load_snapshot()  # fallen behind the feed: a later checkpoint covers what it dropped
+        return self.store.read_feed(self.position)
 
     def _adopt_catalogue(self, whole: ItemPage) -> None:
         """Changes only what differs, so that lists wait for the lock no longer than usual."""
