@@ -13,6 +13,7 @@ from typing import Any
 import redis
 from redis.cluster import ClusterNode
 from redis.crc import key_slot
+from redis.sentinel import MasterNotFoundError
 
 from core.errors import InvalidInput, StoreUnavailable
 from core.store.redis.node import FAILURES, Node
@@ -58,6 +59,8 @@ def find_topology(url: RedisUrl) -> Topology:
         raise StoreUnavailable(f"Redis at {servers} failed: {reason}") from None
     if len(url.addresses) > 1:
         raise InvalidInput(f"the store's URL names several servers, but {address} is in no cluster")
+    if info.get("role") == "slave":
+        raise StoreUnavailable(f"Redis at {address} is a replica: give the URL of its master")
     return _OneServer(address)
 
 
@@ -126,11 +129,15 @@ class _Watched(Topology):
 
 class _Sentinels(_Watched):
     def __init__(self, url: RedisUrl, name: str) -> None:
-        transport = {k: v for k, v in url.options.items() if k.startswith(("socket_", "ssl_"))}
-        options = transport | url.sentinel_login | {"ssl": "connection_class" in url.options}
+        options = url.of_sentinels().options
+        options["ssl"] = bool(options.pop("connection_class", None))
         client = redis.Sentinel(url.addresses, sentinel_kwargs=options)
         self._name = name
-        self._master = Address(*client.discover_master(name))
+        try:
+            self._master = Address(*client.discover_master(name))
+        except MasterNotFoundError:
+            reasons = "; ".join(_why_no_master(url, address) for address in url.addresses)
+            raise StoreUnavailable(f"no Sentinel names a master: {reasons}") from None
         # A replaced master can go on taking writes, which are lost, so no failure tells of it.
         super().__init__(client, at_least_every=0.4)
 
@@ -145,6 +152,16 @@ class _Sentinels(_Watched):
 
     def _look(self) -> None:
         self._master = Address(*self._client.discover_master(self._name))
+
+
+def _why_no_master(url: RedisUrl, address: Address) -> str:
+    """redis-py's own account runs to a thousand characters for each sentinel."""
+    try:
+        with closing(Node(address, url.of_sentinels())) as node:
+            node.call("SENTINEL", "MASTER", url.master_name or "")
+    except StoreUnavailable as failure:
+        return url.without_passwords(str(failure))
+    return f"{address} takes it to be down"
 
 
 class _Cluster(_Watched):

@@ -1,7 +1,7 @@
 """What a Redis URL says. redis-py reads it, but for a list of hosts and a Sentinel's parts."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -33,7 +33,7 @@ class RedisUrl:
     """Of the sentinels if there is a `master_name`, and else of Redis itself."""
     master_name: str | None
     options: dict[str, Any] = field(repr=False)
-    """For a redis-py connection pool."""
+    """For a redis-py connection, with its `connection_class` if that is not the usual one."""
     sentinel_login: dict[str, str | None] = field(repr=False)
 
     @classmethod
@@ -42,6 +42,12 @@ class RedisUrl:
             return cls._parse(url)
         except (ValueError, TypeError, redis.RedisError):
             raise InvalidInput(_SHAPES) from None
+
+    def of_sentinels(self) -> "RedisUrl":
+        """They share Redis's transport, but have their own login, and no database."""
+        shared = ("socket_", "ssl_", "connection_class")
+        options = {name: value for name, value in self.options.items() if name.startswith(shared)}
+        return replace(self, options=options | self.sentinel_login | _FIXED)
 
     def without_passwords(self, text: str) -> str:
         passwords = filter(None, (self.options.get("password"), self.sentinel_login["password"]))
@@ -66,9 +72,19 @@ class RedisUrl:
             raise ValueError
         options = _TIMEOUTS | options | _FIXED
         addresses = [_address(host, 26379 if sentinel else 6379) for host in hosts.split(",")]
-        # This does not connect, but rejects unknown options.
-        redis.ConnectionPool(**addresses[0]._asdict(), **options).make_connection()
+        _check_options(options)
         return cls(addresses, unquote(name) or None, options, sentinel_login)
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    given = dict(options)
+    try:
+        given.pop("connection_class", redis.Connection)(**given)  # which does not connect
+    except TypeError:
+        raise InvalidInput(
+            "a redis:// URL takes only the options of one redis-py connection, such as "
+            "socket_timeout, and none of a pool, such as max_connections"
+        ) from None
 
 
 def _address(text: str, usual_port: int) -> Address:

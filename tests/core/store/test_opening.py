@@ -20,6 +20,7 @@ from core.store.opening import open_store, store_folder
         '"redis://:hunter2@127.0.0.1"',
         "redis://:hunter2@127.0.0.1:1/name",
         "redis://:hunter2@127.0.0.1:1?unknown=1",
+        "redis://:hunter2@127.0.0.1:1?max_connections=5",
         "redis://:hunter2@127.0.0.1:1,",
         "redis+sentinel://:hunter2@127.0.0.1:1",
         "redis+sentinel://me:1/hunter2@127.0.0.1:1",

@@ -171,3 +171,17 @@ def test_a_url_of_the_wrong_kind_is_explained(sentinel, redis_url):
         open_store(Settings(store=plain))
     with pytest.raises(InvalidInput, match="in no cluster"):
         open_store(Settings(store=f"{redis_url},127.0.0.1:1"))
+
+
+def test_each_sentinel_that_names_no_master_gets_one_short_reason(sentinel):
+    url = sentinel.url.replace("@", f"@127.0.0.1:{free_port()},")
+    for wrong, reason in [("sentinel-password", "password"), ("/main", "No such master")]:
+        with pytest.raises(StoreUnavailable, match=f"refused.*; .*{reason}") as caught:
+            open_store(Settings(store=url.replace(wrong, f"{wrong}-2")))
+        assert len(str(caught.value)) < 300
+
+
+def test_a_replica_is_refused(start_redis):
+    replica = start_redis(replicaof=f"127.0.0.1 {start_redis().port}")
+    with pytest.raises(StoreUnavailable, match="is a replica"):
+        open_store(Settings(store=replica.url))
