@@ -44,7 +44,7 @@ from core.store.opening import open_store
 from trainer.dataset import SplitDataset, Users
 from trainer.fit.rating.head import fit_rating_head
 from trainer.fit.sweep import from_interests, with_one_blas_thread
-from trainer.parquet import ParquetSource
+from trainer.sources.parquet import ParquetSource
 from trainer.spark.session import cluster_parts, spark_context
 
 SIZE = 20_000, 3_000, 2_000_000

@@ -2,7 +2,7 @@
 
 import uuid
 
-from trainer.sample import films_of
+from foldin.sample import films_of
 
 
 def new_id():

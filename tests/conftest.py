@@ -9,9 +9,9 @@ import redis
 
 from core.settings import Settings, TrainingSettings
 from core.store.opening import open_store
+from foldin.sample import write_sample
 from tests.redis_server import RedisServer
 from tests.service_process import ServiceProcess
-from trainer.sample import write_sample
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,7 +1,6 @@
 """Users' histories as arrays: all in one place, or in parts."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -14,10 +13,6 @@ from core.event_types import RATING, EventTypes
 from core.history import RECORD
 from core.live.catalogue import Catalogue
 from core.model.rows import Rows
-from core.settings import Settings
-from core.store.base import EVERYBODY, Partition, Store
-from core.store.mirror import Mirror
-from core.store.opening import open_store
 from core.user import User
 from trainer.parts import LocalParts, Parts, Selection, joined_rows, sampled
 
@@ -112,32 +107,6 @@ def pack_users(users: Iterable[tuple[str, int, User]]) -> Users:
         np.array(lengths, np.int64), frozen(np.frombuffer(records, RECORD))
     )
     return Users(ids, revisions, attributes, histories).in_order()
-
-
-class Share(NamedTuple):
-    """Some of a store's users, and the way to that store from where they are worked on."""
-
-    partition: Partition
-    open: Callable[[], AbstractContextManager[Store]]
-
-    def read(self) -> Users:
-        with self.open() as store:
-            return pack_users(
-                (stored.user_id, stored.revision, User.unpack(stored.document))
-                for page in store.scan_users(partition=self.partition)
-                for stored in page
-            )
-
-
-def one_share(store: Store) -> Parts[Share]:
-    return LocalParts([Share(EVERYBODY, lambda: nullcontext(store))])
-
-
-def load_dataset(settings: Settings) -> Dataset:
-    with open_store(settings) as store:
-        (users,), mirror = one_share(store).map(Share.read).gather(), Mirror(store)
-        mirror.sync_catalogue()  # afterwards, so that it holds every item of those histories
-    return Dataset(**vars(users), catalogue=mirror.live.catalogue, types=settings.types)
 
 
 def time_order(rows: Rows, times: Longs) -> Longs:

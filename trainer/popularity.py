@@ -8,17 +8,12 @@ import numpy as np
 
 from core.arrays import Array, Codes, Doubles, Longs
 from core.event_types import EventTypes
-from core.live.catalogue import Catalogue
 from core.live.change import is_impression
-from core.live.live import Live
 from core.live.trending import HALF_LIVES, Trending, voice
 from core.model.rows import Rows
-from core.settings import Settings
-from core.store.base import Store
-from core.store.mirror import Mirror
-from trainer.dataset import AnyDataset, Share, SplitDataset, Users, one_share, time_order
+from trainer.dataset import AnyDataset, Users, time_order
 from trainer.fit.sweep import from_interests
-from trainer.parts import Parts, joined
+from trainer.parts import joined
 
 _FADED_AFTER = 24 * max(HALF_LIVES)
 """On trending's clock. A pick this old weighs less than the rounding of a new one."""
@@ -38,19 +33,6 @@ class _Counts(NamedTuple):
     """By item, the other picks."""
     faded_clock: float
     shown: Longs
-
-
-def recount(store: Store, settings: Settings, shares: Parts[Share] | None = None) -> SplitDataset:
-    """Read the store, and hand its counts to every worker."""
-    mirror = Mirror(store, Live(Catalogue(lazy=True)))
-    mirror.sync()  # so it stands at the feed's position from before the histories were read
-    parts = (shares or one_share(store)).map(Share.read).fixed()
-    mirror.sync_catalogue()
-    dataset = SplitDataset(parts, mirror.live.catalogue, settings.types)
-    # Picks made during the read reach the workers through the feed, and must not count twice.
-    late = {(pick.item, pick.time) for change in mirror.changes_ahead() for pick in change.picked}
-    mirror.rebase(count_trending(dataset, leave_out=late))
-    return dataset
 
 
 def count_trending(dataset: AnyDataset, leave_out: _Picked = ()) -> Trending:

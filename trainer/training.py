@@ -6,10 +6,11 @@ from core.errors import InvalidInput
 from core.settings import Settings, TrainingSettings
 from core.store.base import Store
 from core.store.registry import Registry, Version
-from trainer.dataset import one_share
 from trainer.evaluation.gate import objection
 from trainer.fit.model import fit_model
-from trainer.source import Source, StoreSource
+from trainer.sources.base import Source
+from trainer.sources.shares import one_share
+from trainer.sources.store import StoreSource
 
 
 class NothingToLearn(InvalidInput):

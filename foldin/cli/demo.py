@@ -23,8 +23,8 @@ def demo(
     from app.server import serve
     from core.settings import Settings, TrainingSettings
     from core.store.opening import open_store
+    from foldin.sample import films_of, write_sample
     from trainer.files.importer import import_files
-    from trainer.sample import films_of, write_sample
     from trainer.training import train
 
     _check_free(port)

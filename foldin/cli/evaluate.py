@@ -47,8 +47,8 @@ def evaluate(
     """Measure lists and predictions on held-out records, beside baselines. Publishes nothing."""
     given = dict(locals())
     from core.settings import TrainingSettings
-    from trainer.dataset import load_dataset
     from trainer.evaluation.evaluate import evaluate
+    from trainer.sources.shares import load_dataset
 
     if report:
         _check_report(report)

@@ -51,7 +51,7 @@ def train(
     """Fit a model to the store's records, and publish it. The defaults suit any data."""
     given = dict(locals())
     from core.settings import EngineSettings, Settings, TrainingSettings
-    from trainer.engine import check_engine
+    from trainer.sources.engine import check_engine
 
     job = _Job(
         Settings.load(store=store),
@@ -70,7 +70,7 @@ def train(
 def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
     from core.store.opening import open_store
     from core.store.registry import Registry
-    from trainer.engine import open_source
+    from trainer.sources.engine import open_source
     from trainer.training import is_due, train
 
     settings, training, engine = job

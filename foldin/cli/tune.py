@@ -19,8 +19,8 @@ def tune(
 ) -> None:
     """Search for training settings that suit your data better. Publishes nothing."""
     from core.settings import TrainingSettings
-    from trainer.dataset import load_dataset
     from trainer.evaluation.tune import tune
+    from trainer.sources.shares import load_dataset
 
     def report(trial: "Trial") -> None:
         typer.echo(f"{_figures(trial)}  {_as_flags(trial)}", err=True)

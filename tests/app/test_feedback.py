@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from foldin.sample import films_of
 from tests.calls import (
     count_of_genre,
     history_of,
@@ -19,7 +20,6 @@ from tests.calls import (
     send_event,
 )
 from tests.service_process import eventually
-from trainer.sample import films_of
 
 
 def test_a_new_user_gets_a_personal_list_from_another_worker_in_the_next_request(workers):

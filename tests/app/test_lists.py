@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from foldin.sample import films_of
 from tests.calls import (
     count_of_genre,
     history_of,
@@ -17,7 +18,6 @@ from tests.calls import (
     refusal,
 )
 from tests.service_process import eventually
-from trainer.sample import films_of
 
 LISTS = {
     "/v1/users/user-1/recommendations?": "personalized",

@@ -1,8 +1,8 @@
 """Users' attributes, merging, deletion, neighbours and audiences."""
 
+from foldin.sample import films_of
 from tests.calls import history_of, ids, list_of, new_fan, new_id, ok, rate, refusal, send_event
 from tests.service_process import eventually
-from trainer.sample import films_of
 
 
 def users_in(reply):

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from core.settings import Settings, TrainingSettings
 from core.store.opening import open_store
+from foldin.sample import films_of
 from tests.calls import history_of, ids, list_of, new_fan, new_id, ok, rate, refusal, send_event
-from trainer.sample import films_of
 from trainer.training import train
 
 KEY = "the-key"

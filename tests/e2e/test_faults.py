@@ -11,10 +11,10 @@ from core.settings import Settings
 from core.store.ledger import Ledger, adding
 from core.store.mirror import Mirror
 from core.store.sqlite import SqliteStore
+from foldin.sample import films_of
 from tests.calls import history_of, ids, list_of, new_fan, new_id, ok, rate, refusal
 from tests.redis_server import RedisServer
 from tests.service_process import eventually, frozen
-from trainer.sample import films_of
 
 PASSWORD = "the-redis-password"
 

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 import apsw
 
 from core.store.base import FORMAT
+from foldin.sample import write_sample
 from tests.calls import ok, rate, send_event
 from tests.redis_server import RedisServer
 from tests.service_process import FOLDIN, ServiceProcess, environment_of
-from trainer.sample import write_sample
 
 USERS, ITEMS = 30, 24
 PATHS = [

@@ -18,7 +18,7 @@ from core.history import RECORD
 from core.live.catalogue import Item
 from core.records import NO_TIME
 from trainer.files.batch import Batch
-from trainer.files.table import distinct
+from trainer.files.table import distinct_texts
 
 FORMAT = 1
 MANIFEST = "export.json"
@@ -86,9 +86,9 @@ def _read_records(path: Path) -> Batch:
 
 def batch_of(column: Callable[[str], pa.ChunkedArray]) -> Batch:
     """From the columns of `RECORD_SCHEMA`. Asking for one at a time spares memory."""
-    user_ids, users = distinct(column("user_id"))
-    item_ids, items = distinct(column("item_id"))
-    types, type_places = distinct(column("type").fill_null(""))
+    user_ids, users = distinct_texts(column("user_id"))
+    item_ids, items = distinct_texts(column("item_id"))
+    types, type_places = distinct_texts(column("type").fill_null(""))
     kinds = np.array([kind_of(name) if name else RATING for name in types], np.uint32)
     records = np.empty(len(users), RECORD)
     records["item"], records["kind"] = items, kinds[type_places]

@@ -18,7 +18,7 @@ from trainer.files.batch import Batch
 from trainer.files.options import ReadOptions
 from trainer.files.record_file import count_records, read_records
 from trainer.files.report import FileReport, ImportReport
-from trainer.popularity import recount
+from trainer.sources.shares import recount
 
 
 @dataclass

@@ -150,14 +150,14 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[list[str], Codes]:
-        return distinct(self.cells)
+        return distinct_texts(self.cells)
 
 
 def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
-def distinct(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
+def distinct_texts(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
     """The different texts in order of first appearance, and each cell's place among them."""
     encoded = cells.dictionary_encode().combine_chunks()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()

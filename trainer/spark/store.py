@@ -10,8 +10,8 @@ from core.errors import InvalidInput
 from core.settings import Settings
 from core.store.base import Partition, Store
 from core.store.opening import open_store, store_folder
-from trainer.dataset import Share
 from trainer.parts import Parts
+from trainer.sources.shares import Share
 
 
 def shares_of(settings: Settings, numbers: Parts[int]) -> Parts[Share]:

@@ -4,8 +4,8 @@ from core.live.live import Live
 from core.model.fresh import with_fresh_items
 from core.model.model import NO_MODEL
 from core.model.profile import seed_profile
+from foldin.sample import GENRES, films_of
 from tests.worlds import TYPES, World
-from trainer.sample import GENRES, films_of
 
 
 def fan_of(genre, rating=5):

@@ -6,9 +6,9 @@ import pytest
 from core.live.filter import parse_filter
 from core.model.profile import seed_profile, unit
 from core.ranking.query import Boost, Strategy
+from foldin.sample import GENRES, films_of
 from tests.worlds import TYPES
 from trainer.evaluation.metrics import diversity
-from trainer.sample import GENRES, films_of
 
 HORROR_FAN = [(film, 5) for film in films_of("Horror", 5)]
 ROMANCE = parse_filter({"genres": "Romance"})

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.live.filter import parse_filter
 from core.ranking.signals import picking
-from trainer.sample import GENRES, films_of
+from foldin.sample import GENRES, films_of
 
 FAN = [(film, 5) for film in films_of("Horror", 5)]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from foldin import AsyncClient, Client, InvalidRequest, NotAllowed, NotFound
-from trainer.sample import films_of
+from foldin.sample import films_of
 
 CARTOONS = films_of("Animation", 3)
 FILMS = {"synthetic": True}

@@ -10,9 +10,9 @@ from core.store.mirror import Mirror
 from core.store.opening import open_store
 from core.user import User
 from tests.worlds import dataset_of
-from trainer.dataset import load_dataset
 from trainer.evaluation.evaluate import evaluate, split_records
 from trainer.evaluation.metrics import diversity, mean_by_user, ndcg, standard_error
+from trainer.sources.shares import load_dataset
 from trainer.training import train
 
 

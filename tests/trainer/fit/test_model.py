@@ -5,10 +5,10 @@ from core.model.model import Model
 from core.ranking.warm_up import warm_up
 from core.settings import TrainingSettings
 from core.store.model_file import check_finite
+from foldin.sample import GENRES
 from tests.worlds import TYPES, World, dataset_of
 from trainer.fit.heads import fit_heads
 from trainer.fit.model import fit_model
-from trainer.sample import GENRES
 
 DEFAULTS = TrainingSettings()
 

@@ -18,9 +18,9 @@ from core.store.registry import Registry
 from core.user import User
 from tests.service_process import FOLDIN, environment_of, eventually
 from tests.spark_cluster import ENVIRONMENT, SparkCluster
-from trainer.dataset import load_dataset
 from trainer.files.exporter import export_store
 from trainer.popularity import count_trending
+from trainer.sources.shares import load_dataset
 
 PASSWORD = "correct-horse-battery"
 BOTH_WORKERS = {"spark.cores.max": "2", "spark.scheduler.minRegisteredResourcesRatio": "1"}

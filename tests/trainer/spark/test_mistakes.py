@@ -11,8 +11,8 @@ from core.settings import Settings
 from foldin.cli import cli
 from tests.service_process import free_port
 from tests.spark_cluster import require_spark
-from trainer.dataset import Share
 from trainer.parts import LocalParts
+from trainer.sources.shares import Share
 from trainer.spark.store import shares_of
 
 ON_SPARK = ["--engine", "spark", "--master"]

@@ -27,7 +27,7 @@ from core.user import User
 from trainer.dataset import SplitDataset, Users, pack_users
 from trainer.files import backup
 from trainer.files.batch import Batch
-from trainer.files.table import distinct
+from trainer.files.table import distinct_texts
 from trainer.parquet_columns import as_exported
 from trainer.parts import Parts
 from trainer.popularity import count_trending
@@ -105,7 +105,7 @@ def _read(
     with _reading():
         tables = [as_exported(group, types) for group in own]
     table = pa.concat_tables([backup.RECORD_SCHEMA.empty_table(), *tables])
-    user_ids, users = distinct(table["user_id"])
+    user_ids, users = distinct_texts(table["user_id"])
     parts = np.array([zlib.crc32(each.encode()) % count for each in user_ids], np.int32)[users]
     return [table.filter(parts == to) for to in range(count)]
 

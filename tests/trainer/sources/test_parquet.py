@@ -11,11 +11,12 @@ from core.records import NO_TIME, SECOND
 from core.settings import Settings, TrainingSettings
 from core.store.mirror import Mirror
 from core.store.opening import open_store
-from trainer.dataset import load_dataset, sample_here
+from trainer.dataset import sample_here
 from trainer.files.exporter import export_store
 from trainer.files.storing import open_ledger, store_item_attributes
-from trainer.parquet import ParquetSource
 from trainer.parts import LocalParts
+from trainer.sources.parquet import ParquetSource
+from trainer.sources.shares import load_dataset
 from trainer.training import is_due, train
 
 ONE_ROW = {"user_id": ["ada"], "item_id": ["a"]}

@@ -3,7 +3,7 @@ import time
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from trainer.sample import write_sample
+from foldin.sample import write_sample
 
 
 def rows(path):

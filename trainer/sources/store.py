@@ -1,8 +1,7 @@
-"""Where a training gets its records, and where it leaves what it made of each user."""
+"""Training from the store, which then gets each user's vectors."""
 
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
 from core.event_types import EventTypes
 from core.model.interests import interests_of
@@ -10,20 +9,11 @@ from core.model.model import NO_MODEL, Model
 from core.model.profile import fold_in_many, pack_vectors, starting_vectors
 from core.settings import Settings
 from core.store.base import Store
-from trainer.dataset import Share, SplitDataset, Users
+from trainer.dataset import SplitDataset, Users
 from trainer.fit.sweep import sweep
 from trainer.parts import Parts
-from trainer.popularity import recount
-from trainer.retention import drop_old_events
-
-
-class Source(Protocol):
-    writes: int | None
-    """After `read`: the store's count of writes, if the records came from there."""
-
-    def read(self) -> SplitDataset: ...
-
-    def publish_vectors(self, dataset: SplitDataset, model: Model, version: str) -> None: ...
+from trainer.sources.retention import drop_old_events
+from trainer.sources.shares import Share, recount
 
 
 class StoreSource:

@@ -6,7 +6,7 @@ from core.settings import Settings
 from core.store.ledger import Ledger, adding
 from core.store.mirror import Mirror
 from core.user import User
-from trainer.retention import drop_old_events
+from trainer.sources.retention import drop_old_events
 
 MONTH = Settings(retention="30d")
 OLD = Record(0, "click", None, now() - 31 * DAY, "old")

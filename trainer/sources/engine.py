@@ -6,10 +6,11 @@ from contextlib import ExitStack, contextmanager
 from core.errors import InvalidInput
 from core.settings import EngineSettings, Settings, TrainingSettings
 from core.store.base import Store
-from trainer.dataset import one_share
-from trainer.parquet import ParquetSource
 from trainer.parts import LocalParts, Parts
-from trainer.source import Source, StoreSource
+from trainer.sources.base import Source
+from trainer.sources.parquet import ParquetSource
+from trainer.sources.shares import one_share
+from trainer.sources.store import StoreSource
 
 
 def check_engine(engine: EngineSettings, training: TrainingSettings) -> None:

@@ -1,0 +1,1 @@
+"""Where a training gets its records: the store or Parquet, read here or on Spark."""
