@@ -28,9 +28,9 @@ from trainer.dataset import SplitDataset, Users, pack_users
 from trainer.files import backup
 from trainer.files.batch import Batch
 from trainer.files.table import distinct_texts
-from trainer.parquet_columns import as_exported
 from trainer.parts import Parts
 from trainer.popularity import count_trending
+from trainer.sources.parquet_columns import as_exported
 
 _UNDATED = np.iinfo(np.int64).max
 

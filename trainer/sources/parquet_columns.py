@@ -12,7 +12,7 @@ from core.event_types import DEFAULT_TYPE, EventTypes
 from core.records import MAX_MAGNITUDE, MILLISECONDS_FROM, SECOND, parse_id, parse_record_time
 from trainer.files.backup import RECORD_SCHEMA
 from trainer.files.roles import RECORD_ROLES, plain
-from trainer.files.table import distinct
+from trainer.files.table import distinct_texts
 
 _TIME = RECORD_SCHEMA.field("timestamp").type
 _PANDAS_INDEX = "__index_level_0__"
@@ -118,7 +118,7 @@ def _times(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         numbers = cells.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
-        texts, places = distinct(cells.cast(pa.string()).fill_null(""))
+        texts, places = distinct_texts(cells.cast(pa.string()).fill_null(""))
         parsed = pa.array([parse_record_time(text) if text else None for text in texts], _TIME)
         return pa.chunked_array([parsed.take(places)])
     return _unix_times(_without_nan(numbers))
