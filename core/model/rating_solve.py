@@ -16,6 +16,8 @@ from core.records import NO_TIME
 _ROUNDS = 3
 _USUAL_RATINGS = 25
 """A user's own errors say as much of their noise as everybody's do once they have this many."""
+_FEW_RATERS = 200
+"""Past this, trust fades: noise has averaged out, and it would only favour the steady users."""
 
 
 class Observed(NamedTuple):
@@ -164,8 +166,9 @@ def _gather(
     width = means.shape[1]
     design, target = np.empty((len(others), size), np.float32), np.empty(len(others), np.float32)
     spread = np.zeros(max(size, width), np.float32)
+    sway = _FEW_RATERS / (_FEW_RATERS + len(others))
     for j, index in enumerate(others):
-        weight = trust[index] if len(trust) else np.float32(1)
+        weight = np.float32(1 + sway * (trust[index] - 1) if len(trust) else 1)
         root = np.sqrt(weight)
         for k in range(min(size, width)):
             design[j, k] = root * means[index, k]

@@ -35,6 +35,7 @@ def test_the_rating_solve_is_the_gaussian_posterior(normal, side):
 
     design = np.column_stack([means[others], np.ones(12)])[:, :size]
     targets = values if side == "user" else values - means[others, -1]
+    trust = 1 + (trust - 1) * 200 / (200 + 12)
     weighted = design.T * trust[others]
     uncertainty = np.append(trust[others] @ variances[others], 0)[:size]
     covariance = np.linalg.inv(
