@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from core.errors import InvalidInput
-from core.records import format_time, parse_time
+from core.records import CONTROL_OR_SURROGATE, format_time, parse_time
 
 Value = str | bool | int | float | list[str] | list[float]
 """Only `embedding` is a list of numbers."""
@@ -22,7 +22,6 @@ MAX_FLOAT32 = 3.4e38
 TIMES = ("created_at", "expires_at")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_CONTROL_OR_SURROGATE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def check_attributes(raw: Mapping[str, object]) -> dict[str, Value | None]:
@@ -55,7 +54,7 @@ def _check_name(name: str) -> None:
         raise InvalidInput(f"a name must have 1 to {MAX_NAME_LENGTH} characters")
     if name.startswith("$"):
         raise InvalidInput("a name cannot start with '$', which marks a filter's operators")
-    if _CONTROL_OR_SURROGATE.search(name):
+    if CONTROL_OR_SURROGATE.search(name):
         raise InvalidInput("a name cannot hold control characters or broken Unicode")
 
 

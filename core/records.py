@@ -24,7 +24,7 @@ MILLISECONDS_FROM = 1e11
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST, _LATEST = -25_567 * DAY, 2_932_897 * DAY - 1  # the years 1900 and 9999
-_CONTROL_OR_SURROGATE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+CONTROL_OR_SURROGATE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -35,7 +35,7 @@ def parse_id(value: object) -> str:
     text = str(value)
     if text in ("", ".", ".."):
         raise InvalidInput("an id cannot be empty, '.' or '..'")
-    if _CONTROL_OR_SURROGATE.search(text):
+    if CONTROL_OR_SURROGATE.search(text):
         raise InvalidInput("an id cannot hold control characters or broken Unicode")
     if len(text.encode()) > MAX_ID_BYTES:
         raise InvalidInput(f"an id cannot be longer than {MAX_ID_BYTES} bytes")

@@ -1,56 +1,27 @@
 """Fold-in: all that a model makes of one user, stored or anonymous."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import NO_CODES, Array, Codes, Floats, Longs
+from core.arrays import Array, Codes, Floats, Longs
 from core.attributes import Attributes
 from core.event_types import RATING, EventTypes
 from core.history import History, Record
 from core.kernel import kernel
 from core.model.content import NO_TERMS
 from core.model.interests import affinities, interests_of, recency_weighted
+from core.model.memo import Memo
 from core.model.model import Model
 from core.model.picking_solve import dot
 from core.model.rating import Guess, RatingHead
 from core.model.rows import Rows
 from core.model.tokens import EQUALLY_RARE, tokenise, weighted
+from core.model.user_vectors import Vectors, unpack_vectors
 from core.records import NO_TIME
 from core.user import User
 
-_VERSION_BYTES = 16
-_NO_SCORES, _NONE_IGNORED = np.zeros((0, 0), np.float32), np.zeros(0, np.uint8)
-
-
-class Vectors(NamedTuple):
-    """Of one user, or with a row for each of many."""
-
-    picking: Floats
-    recent: Floats
-    """The picking vector again, weighted to the latest items."""
-    rating: Floats
-    """As the rating head has it; empty where the model has no rating head."""
-
-
-class Memo:
-    """What the signals from the history last proposed and scored, under one edition of a model."""
-
-    __slots__ = ("edition", "items", "proposed", "scores", "with_seen")
-
-    def __init__(self) -> None:
-        self._forget(edition=0)
-
-    def of_edition(self, edition: int) -> "Memo":
-        if edition != self.edition:
-            self._forget(edition)
-        return self
-
-    def _forget(self, edition: int) -> None:
-        self.edition = edition
-        self.with_seen: bool | None = None
-        self.proposed, self.items, self.scores = NO_CODES, NO_CODES, _NO_SCORES
+_NONE_IGNORED = np.zeros(0, np.uint8)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -101,7 +72,7 @@ def fold_in(
     items, picks, ignored, seen, recent = _columns(interests.offsets, interests.entries, affinity)
     tag_terms = tokenise([tags]) if tags else NO_TERMS
     provisional = model.has_new(items)
-    vectors = None if tags or provisional else _unpack_vectors(model, published)
+    vectors = None if tags or provisional else unpack_vectors(model, published)
     if vectors is None:
         prior = starting_vectors(model, [user.attributes])
         if tags and model.content.from_tags:
@@ -216,26 +187,6 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.sqrt(np.square(vectors).sum(-1, keepdims=True) + np.float32(1e-30))  # type: ignore[no-any-return]
 
 
-def pack_vectors(version: str, vectors: Vectors) -> list[bytes]:
-    """Many users' vectors, as they are published beside each history."""
-    tag = _tag(version)
-    return [tag + row.tobytes() for row in np.hstack(vectors)]
-
-
 def published_taste(model: Model, published: bytes | None) -> Floats | None:
-    vectors = _unpack_vectors(model, published)
+    vectors = unpack_vectors(model, published)
     return None if vectors is None else unit(vectors.picking)
-
-
-def _unpack_vectors(model: Model, published: bytes | None) -> Vectors | None:
-    if published is None or model.version is None or not published.startswith(_tag(model.version)):
-        return None
-    row, size = (
-        np.frombuffer(published, np.float32, offset=_VERSION_BYTES).copy(),
-        model.picking.size,
-    )
-    return Vectors(row[:size], row[size : 2 * size], row[2 * size :])
-
-
-def _tag(version: str) -> bytes:
-    return version.encode().ljust(_VERSION_BYTES)

@@ -11,7 +11,6 @@ import numpy as np
 from core.arrays import Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import first_eligible
-from core.model.profile import Memo
 from core.ranking.blend import SHORT_LIST, Blend, distinct
 from core.ranking.eligibility import mark
 from core.ranking.signals.base import Context, Scorer, Signal
@@ -33,7 +32,7 @@ class _Remembered(Scorer):
     def __init__(self, signals: tuple[Signal, ...], context: Context) -> None:
         self._signals, self._context = signals, context
         self._bound: Blend | None = None
-        self._memo: Memo = context.profile.memo.of_edition(context.model.edition)
+        self._memo = context.profile.memo.of_edition(context.model.edition)
 
     def best(self, eligible: Mask, count: int) -> Codes:
         if count == SHORT_LIST:

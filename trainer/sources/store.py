@@ -6,7 +6,8 @@ from functools import partial
 from core.event_types import EventTypes
 from core.model.interests import interests_of
 from core.model.model import NO_MODEL, Model
-from core.model.profile import fold_in_many, pack_vectors, starting_vectors
+from core.model.profile import fold_in_many, starting_vectors
+from core.model.user_vectors import pack_vectors
 from core.settings import Settings
 from core.store.base import Store
 from trainer.dataset import SplitDataset, Users
