@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
@@ -21,6 +22,9 @@ from foldin import Client
 
 BASELINE, STATIC, EMPTY = "baseline", "static baseline", "empty route"
 ALL_COLD = {"FOLDIN_HOT_USERS_MB": "1"}
+
+_LAST_WRITES = 0.3
+"""Seconds for them to reach the store. One that is stopped midway would miss its deadline."""
 
 _seeds = count(1)
 
@@ -109,6 +113,7 @@ def in_turns(
         result = turn(server)
         with closing(Connection(server.port)) as connection:  # behind what wrk left unanswered
             connection.recommend("u0")
+        time.sleep(_LAST_WRITES)
         os.kill(server.pid, signal.SIGSTOP)
         return result
 

@@ -1,4 +1,4 @@
-"""One vector for each item, searched with Faiss."""
+"""One vector for each item, searched longest first, and with Faiss where that settles nothing."""
 
 from dataclasses import dataclass, field, replace
 
@@ -8,8 +8,9 @@ import numpy as np
 from core.arrays import NO_CODES, Codes, Floats, Mask, frozen, grown
 from core.kernel import kernel
 from core.model.codec import UNSAVED
+from core.model.picking_solve import dot
 
-_LEADERS = 16_384
+_LEADERS = 32_768
 _CHOICE = 20  # eligible leaders for each item wanted
 
 
@@ -18,14 +19,22 @@ class ItemVectors:
     trained: Floats
     """By code, and one last row that stands for any item of which nothing is known."""
     leader_codes: Codes = field(default_factory=lambda: NO_CODES)
-    """In a large catalogue: the items with the longest vectors, which win nearly every search."""
+    """The items with the longest vectors, the longest first. They win nearly every search."""
+    leader_lengths: Floats = field(default_factory=lambda: np.empty(0, np.float32))
     leaders: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
     fresh_codes: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
     """Sorted: the items that were placed after training. Their vectors lie in `fresh`."""
     fresh: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32), metadata=UNSAVED)
 
     def __post_init__(self) -> None:
-        for name in ("trained", "fresh_codes", "fresh"):
+        for name in (
+            "trained",
+            "leader_codes",
+            "leader_lengths",
+            "leaders",
+            "fresh_codes",
+            "fresh",
+        ):
             object.__setattr__(self, name, frozen(np.ascontiguousarray(getattr(self, name))))
 
     @classmethod
@@ -33,11 +42,10 @@ class ItemVectors:
         return cls(np.vstack([known, np.full(known.shape[1], unknown, np.float32)]))
 
     def with_leaders(self) -> "ItemVectors":
-        if len(self) <= 2 * _LEADERS:
-            return self
-        lengths = np.einsum("ij,ij->i", self.trained[:-1], self.trained[:-1])
-        codes = np.sort(np.argsort(-lengths, kind="stable")[:_LEADERS]).astype(np.int32)
-        return replace(self, leader_codes=codes, leaders=self.trained[codes])
+        lengths = np.sqrt(np.einsum("ij,ij->i", self.trained[:-1], self.trained[:-1]))
+        codes = np.argsort(-lengths, kind="stable")[:_LEADERS].astype(np.int32)
+        leaders = self.trained[codes]
+        return replace(self, leader_codes=codes, leader_lengths=lengths[codes], leaders=leaders)
 
     def with_fresh(self, codes: Codes, vectors: Floats) -> "ItemVectors":
         merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
@@ -77,7 +85,7 @@ class ItemVectors:
     ) -> Codes:
         """The eligible items with the largest inner products, the largest first.
 
-        Unless `everywhere`, only the leaders are searched, if enough of them are eligible.
+        Unless `everywhere`, it does not go past the leaders if many of them are eligible.
         """
         eligible = grown(eligible, self.extent)
         fresh = NO_CODES
@@ -85,17 +93,39 @@ class ItemVectors:
             fresh = self.fresh_codes[_search(self.fresh, vector, eligible[self.fresh_codes], count)]
             eligible = eligible.copy()
             eligible[self.fresh_codes] = False
-        open_leaders = (
-            None if everywhere or not len(self.leader_codes) else eligible[self.leader_codes]
-        )
-        if open_leaders is not None and np.count_nonzero(open_leaders) > _CHOICE * count:
-            found = self.leader_codes[_search(self.leaders, vector, open_leaders, count)]
-        else:
+        leaders = self.leader_codes, self.leader_lengths, self.leaders
+        found, is_exact = _search_leaders(*leaders, vector, eligible, count)
+        if not (is_exact or len(self.leaders) == len(self)) and (
+            everywhere or np.count_nonzero(eligible[self.leader_codes]) <= _CHOICE * count
+        ):
             found = _search(self.trained[:-1], vector, eligible, count)
         if not len(fresh):
             return found
         found = np.concatenate([found, fresh])
         return found[np.argsort(-self.dot(found, vector), kind="stable")[:count]]
+
+
+@kernel
+def _search_leaders(
+    codes: Codes, lengths: Floats, table: Floats, vector: Floats, eligible: Mask, count: int
+) -> tuple[Codes, bool]:
+    """No inner product exceeds the product of the two lengths, so it can stop at the first vector
+    that is too short to win. Returns whether it did."""
+    found, scores = np.empty(count + 1, np.int32), np.full(count + 1, -np.inf, np.float32)
+    size, reach = 0, np.sqrt(dot(vector, vector))
+    for row, code in enumerate(codes):
+        if reach * lengths[row] <= scores[count - 1]:
+            return found[:size], True
+        score = np.float32(0)
+        for k in range(len(vector)):
+            score += table[row, k] * vector[k]
+        if score > scores[count - 1] and eligible[code]:
+            slot = size
+            while slot and scores[slot - 1] < score:
+                found[slot], scores[slot] = found[slot - 1], scores[slot - 1]
+                slot -= 1
+            found[slot], scores[slot], size = code, score, min(size + 1, count)
+    return found[:size], False
 
 
 def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:

@@ -33,7 +33,7 @@ def rank(model: Model, live: Live, query: Query) -> Page:
     with live.lock:
         live.trending.reserve(len(live.catalogue))
         eligible = eligible_items(live.catalogue, query)
-        qualifying = int(np.count_nonzero(eligible))
+        qualifying = _count_past(query.k, eligible)
         k, explored = min(query.k, qualifying), None
         if query.explore:
             explored = explored_slots(k, query.explore)
@@ -46,6 +46,12 @@ def rank(model: Model, live: Live, query: Query) -> Page:
         ratings = head.ratings(head.guess(query.profile.vectors.rating, ranked.items))
     because = ranked.because if query.explain else None
     return Page(*ranked[:3], ratings, qualifying > k, explored, because)
+
+
+def _count_past(k: int, eligible: Mask) -> int:
+    """How many are eligible, or else any number over `k`. The first few usually settle it."""
+    found = int(np.count_nonzero(eligible[: 4 * k + 1000]))
+    return found if found > k else int(np.count_nonzero(eligible))
 
 
 def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:

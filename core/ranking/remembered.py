@@ -4,11 +4,14 @@ The profile keeps what those signals last proposed and scored. Eligibility, tren
 are applied anew each time, so a list is the same whether that memo is full or empty.
 """
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 
-from core.arrays import Codes, Floats, Mask
+from core.arrays import NO_CODES, Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import first_eligible
 from core.ranking.blend import SHORT_LIST, Blend, distinct
@@ -18,6 +21,8 @@ from core.ranking.signals.base import Context, Scorer, Signal
 _ENOUGH = 0.75
 """The share of the usual candidates that must be eligible for them to serve."""
 _MAX_SCORED = 300
+
+_room = threading.local()
 
 
 def remembered(signals: tuple[Signal, ...]) -> Signal:
@@ -56,9 +61,8 @@ class _Remembered(Scorer):
         """The candidates for a short list, if every item were available."""
         memo = self._memo
         if memo.with_seen != with_seen:
-            allowed = np.ones(size, np.bool_)
-            mark(allowed, self._context.profile.seen, with_seen)
-            memo.proposed = distinct(self._blend().propose(allowed, SHORT_LIST))
+            with _all_but(NO_CODES if with_seen else self._context.profile.seen, size) as allowed:
+                memo.proposed = distinct(self._blend().propose(allowed, SHORT_LIST))
             memo.with_seen = with_seen
         return memo.proposed
 
@@ -66,6 +70,18 @@ class _Remembered(Scorer):
         if self._bound is None:
             self._bound = Blend(self._signals, self._context)
         return self._bound
+
+
+@contextmanager
+def _all_but(codes: Codes, size: int) -> Iterator[Mask]:
+    """A thread reuses one mask, since filling a million places takes longer than the search."""
+    if len(getattr(_room, "everything", ())) != size or not size:
+        _room.everything = np.ones(size, np.bool_)
+    mark(_room.everything, codes, False)
+    try:
+        yield _room.everything
+    finally:
+        mark(_room.everything, codes, True)
 
 
 @kernel

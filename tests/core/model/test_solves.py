@@ -95,15 +95,17 @@ def test_neighbours_sum_like_a_matrix_product_time_after_time(normal):
     np.testing.assert_array_equal(neighbours.between(sources[1:], targets[::-1]), dense.T[::-1])
 
 
-def test_search_finds_the_best_eligible_items_fresh_ones_among_them(normal):
+@pytest.mark.parametrize("longest_first", [False, True])
+def test_search_finds_the_best_eligible_items_fresh_ones_among_them(normal, longest_first):
     trained, fresh, vector = normal(50, 6), normal(3, 6) * 2, normal(6)
     table = ItemVectors.of(trained).with_fresh(np.array([4, 50, 52], np.int32), fresh)
+    table = table.with_leaders() if longest_first else table
     everything = np.vstack([trained, fresh[1], np.zeros(6), fresh[2]])
     everything[4] = fresh[0]
     eligible = np.arange(53) % 3 > 0
     eligible[51] = False
     order = np.argsort(-everything @ vector)
-    for count in (5, 100):
+    for count in (1, 5, 100):
         assert (
             table.search(vector, eligible, count).tolist()
             == order[eligible[order]][:count].tolist()
