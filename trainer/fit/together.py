@@ -17,6 +17,7 @@ from core.largest import largest
 from core.model.neighbours import Neighbours
 from core.model.rows import Rows
 from trainer.fit.picks import AllPicks, Picks
+from trainer.fit.prefetch import LINE_BYTES, prefetch
 from trainer.fit.sweep import by_item, entries_of, sweep
 from trainer.parts import joined, joined_rows
 
@@ -25,6 +26,7 @@ _BUDGET = 20_000_000
 """Neighbours, shared out by popularity. It binds only where items number hundreds of thousands."""
 _SPARE_OF_A_PART = 4  # what is weak in each of several parts may be strong in their sum
 _WINDOW = 20
+_LOOK_AHEAD = 2  # picks
 _BACKWARDS = 0.3
 _SHRINK, _DAMPING = 10, 0.3
 _CLOSENESS = (np.arange(_WINDOW + 1).clip(1) ** -0.5).astype(np.float32)
@@ -112,7 +114,8 @@ def _count(places: Codes, by_user: _ByUser, totals: Floats, met: Codes) -> int:
     """Add up what surrounds one item's picks. Returns how many items it put in `met`."""
     offsets, users, items, affinity, times = by_user
     count = 0
-    for place in places:
+    for n, place in enumerate(places):
+        _prefetch_around(places[min(n + _LOOK_AHEAD, len(places) - 1)], by_user)
         first, end = offsets[users[place]], offsets[users[place] + 1]
         for other in range(max(first, place - _WINDOW), min(end, place + _WINDOW + 1)):
             if other != place and affinity[other] > 0:
@@ -121,6 +124,17 @@ def _count(places: Codes, by_user: _ByUser, totals: Floats, met: Codes) -> int:
                 count += totals[item] == 0
                 totals[item] += weight * (_BACKWARDS if times[other] < times[place] else 1)
     return count
+
+
+@kernel
+def _prefetch_around(place: int, by_user: _ByUser) -> None:
+    """An item's picks lie far apart, and waiting for them would take as long as the sums."""
+    _, users, items, affinity, times = by_user
+    prefetch(users.ctypes.data + place * users.itemsize)
+    for other in range(place - _WINDOW, place + _WINDOW + 1, LINE_BYTES // times.itemsize):
+        prefetch(items.ctypes.data + other * items.itemsize)
+        prefetch(affinity.ctypes.data + other * affinity.itemsize)
+        prefetch(times.ctypes.data + other * times.itemsize)
 
 
 @kernel

@@ -18,8 +18,8 @@ from scipy.sparse import csc_array
 
 from core.arrays import Codes, Floats
 from core.kernel import kernel
+from trainer.fit.prefetch import LINE_BYTES, prefetch_to_write
 from trainer.fit.rating.sgd_blocks import Ratings
-from trainer.fit.rating.sgd_prefetch import LINE_BYTES, prefetch
 
 BATCH = 2048
 LOOKAHEAD = 8  # ratings; about as long as a row takes to arrive from memory
@@ -49,8 +49,8 @@ def kernel_step(
     for n in range(len(ratings)):
         coming = ratings[min(n + LOOKAHEAD, len(ratings) - 1)]
         for offset in range(0, row_bytes, LINE_BYTES):
-            prefetch(p.ctypes.data + coming["user"] * row_bytes + offset)
-            prefetch(q.ctypes.data + coming["item"] * row_bytes + offset)
+            prefetch_to_write(p.ctypes.data + coming["user"] * row_bytes + offset)
+            prefetch_to_write(q.ctypes.data + coming["item"] * row_bytes + offset)
 
         # Unsigned, so that the compiled code need not check for an index from the end.
         u, i = np.uint32(ratings[n]["user"]), np.uint32(ratings[n]["item"])
