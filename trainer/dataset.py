@@ -112,6 +112,11 @@ def pack_users(users: Iterable[tuple[str, int, User]]) -> Users:
 def time_order(rows: Rows, times: Longs) -> Longs:
     """All entries, oldest first. Users with equal times, or none, advance side by side."""
     # Sorting by user within a tie would make the last users' tastes look like a trend.
-    progress = (rows.places() + 0.5) / np.repeat(rows.lengths, rows.lengths)
-    shuffled = np.argsort((progress * 65_535).astype(np.uint16), kind="stable")
+    shuffled = np.argsort(_progress(rows), kind="stable")
     return shuffled[np.argsort(times[shuffled], kind="stable")]
+
+
+def _progress(rows: Rows) -> Array:
+    """How far into its row each entry is, in 16 bits, which NumPy sorts by counting."""
+    shares = (rows.places() + 0.5) / np.repeat(rows.lengths, rows.lengths)
+    return np.asarray(shares * 65_535, np.uint16)

@@ -58,6 +58,7 @@ def _count(
 ) -> _Counts:
     rows = from_interests(users.histories, types, partial(_first_picks, leave_out=leave_out))
     picks = rows.entries.take(time_order(rows, rows.entries["time"]))
+    del rows
     ticks = np.square(picks["voice"])
     ages = np.cumsum(ticks[::-1], dtype=float)[::-1]
     faded = np.count_nonzero(ages > oldest)

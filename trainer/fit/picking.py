@@ -16,7 +16,7 @@ from core.model.picking import PickingHead
 from core.model.picking_solve import solve_picking
 from core.settings import TrainingSettings
 from trainer.fit.picks import AllPicks
-from trainer.fit.sides import Block, Matrix, Route, both_sides, by_code
+from trainer.fit.sides import Block, Matrix, Route, by_code, item_blocks, user_blocks
 from trainer.fit.sweep import entries_of, sweep
 from trainer.parts import Parts, joined
 
@@ -39,7 +39,8 @@ def fit_picking(picks: AllPicks, settings: TrainingSettings) -> tuple[PickingHea
     size = min(settings.picking_factors, max(int(np.count_nonzero(popularity)) // 4, 2))
     ridge = _RIDGE * confidence * np.sqrt(popularity.sum(dtype=float) / picks.user_count)
     matrix = picks.parts.map(lambda p: Matrix(p.offsets, p.items, (confidence * p.affinity,)))
-    by_user, by_item = (blocks.kept() for blocks in both_sides(matrix, len(popularity)))
+    by_user = user_blocks(matrix, len(popularity)).kept()
+    by_item = item_blocks(matrix, len(popularity)).kept()
 
     users = by_user.map(partial(_zeros, size=size))
     items = by_item.map(partial(_random, shape=(len(popularity), size), seed=settings.seed)).kept()
@@ -49,9 +50,9 @@ def fit_picking(picks: AllPicks, settings: TrainingSettings) -> tuple[PickingHea
 
     # The head works where the items are white. There, users and items are x·L and y·L⁻ᵀ.
     whiten, root = _whitening(items, ridge)
-    item_factors = by_code(items.map(lambda factors: factors.table @ whiten).gather())
+    item_factors = ItemVectors.of(by_code(items.map(lambda own: own.table @ whiten).gather()))
     user_whitening = whiten.T @ _whitening(users, ridge)[0]
-    head = PickingHead(ItemVectors.of(item_factors), user_whitening, settings.confidence)
+    head = PickingHead(item_factors, user_whitening, settings.confidence)
     return head, users.map(lambda factors: factors.table @ root)
 
 

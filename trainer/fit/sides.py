@@ -38,9 +38,10 @@ class Route(NamedTuple):
     def send_rows(self, table: Array) -> list[Array]:
         return [table[rows] for rows in self.rows]
 
-    def send_entries(self, values: Array) -> list[Array]:
-        line = np.empty_like(values)
-        line[self.places] = values
+    def places_of(self, entries: Selection) -> Selection:
+        return entries if isinstance(self.places, slice) else self.places[entries]
+
+    def send_line(self, line: Array) -> list[Array]:
         return np.split(line, self.ends[:-1])
 
     def receive_entries(self, messages: Sequence[Array]) -> Array:
@@ -58,7 +59,7 @@ class Block(NamedTuple):
 
     def reordered(self, order: Codes) -> "Block":
         """Of a block of items: the same rows, with the entries of each in another order."""
-        route = self.route._replace(places=np.asarray(self.route.places)[order])
+        route = self.route._replace(places=self.route.places_of(order))
         columns = tuple(column[order] for column in self.columns)
         return self._replace(others=self.others[order], columns=columns, route=route)
 
@@ -76,11 +77,14 @@ class _Cell(NamedTuple):
         return _Cell(self.others, self.other_count, self.rows, self.row_count, self.columns)
 
 
-def both_sides(matrix: Parts[Matrix], item_count: int) -> tuple[Parts[Block], Parts[Block]]:
-    """The users' blocks and the items'. A user's entries keep their order."""
-    users = matrix.map(partial(_user_block, item_count=item_count, count=matrix.count))
+def user_blocks(matrix: Parts[Matrix], item_count: int) -> Parts[Block]:
+    """A user's entries keep their order."""
+    return matrix.map(partial(_user_block, item_count=item_count, count=matrix.count))
+
+
+def item_blocks(matrix: Parts[Matrix], item_count: int) -> Parts[Block]:
     cells = matrix.map(partial(_for_items, item_count=item_count, count=matrix.count))
-    return users, cells.exchange().map(_item_block)
+    return cells.exchange().map(_item_block)
 
 
 def by_code(blocks: Sequence[Array]) -> Array:

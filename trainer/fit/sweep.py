@@ -41,12 +41,18 @@ def sweep(offsets: Longs, solve: Callable[[slice], Solved]) -> list[Solved]:
 
 
 def from_interests(histories: Rows, types: EventTypes, read: Callable[[Rows], Rows]) -> Rows:
-    """What `read` takes from each user's interests, which all at once would take much memory."""
+    """What `read` keeps of each user's interests, which all at once would take much memory."""
+    nobody = read(interests_of(histories.part(slice(0, 0)), types))
+    # One large array goes back to the system when freed. Threads' many small ones do not.
+    room = np.empty(len(histories.entries), nobody.entries.dtype)
 
     def run(users: slice) -> Rows:
-        return read(interests_of(histories.part(users), types))
+        rows = read(interests_of(histories.part(users), types))
+        entries = room[histories.offsets[users.start] :][: len(rows.entries)]
+        entries[:] = rows.entries
+        return Rows(rows.offsets, entries)
 
-    return joined_rows(sweep(histories.offsets, run) or [run(slice(0, 0))])
+    return joined_rows([nobody, *sweep(histories.offsets, run)])
 
 
 def entries_of(offsets: Longs, rows: slice) -> tuple[Longs, slice]:

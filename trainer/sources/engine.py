@@ -8,7 +8,6 @@ from core.settings import EngineSettings, Settings, TrainingSettings
 from core.store.base import Store
 from trainer.parts import LocalParts, Parts
 from trainer.sources.base import Source
-from trainer.sources.parquet import ParquetSource
 from trainer.sources.shares import one_share
 from trainer.sources.store import StoreSource
 
@@ -34,6 +33,8 @@ def open_source(store: Store, settings: Settings, engine: EngineSettings) -> Ite
             numbers = cluster_parts(running.enter_context(spark_context(engine)), engine.partitions)
             shares = shares_of(settings, numbers)
         if engine.parquet:
+            from trainer.sources.parquet import ParquetSource
+
             yield ParquetSource(store, settings, engine.parquet, numbers)
         else:
             yield StoreSource(store, settings, shares)

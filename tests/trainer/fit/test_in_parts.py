@@ -14,7 +14,7 @@ from trainer import popularity
 from trainer.dataset import SplitDataset, sample_here
 from trainer.evaluation.metrics import ndcg
 from trainer.fit.heads import fit_heads
-from trainer.fit.sides import Matrix, both_sides, by_code, rows_by_code
+from trainer.fit.sides import Matrix, by_code, item_blocks, rows_by_code, user_blocks
 from trainer.parts import LocalParts, joined
 
 DEFAULTS = TrainingSettings()
@@ -40,7 +40,13 @@ def test_blocks_exchange_what_a_product_of_matrices_needs(count):
         rows = np.split(terms, block.offsets[1:])[:-1]
         return np.reshape([row.sum(axis=0) for row in rows], (-1, 2))
 
-    users, items = both_sides(LocalParts(np.array_split(dense, count)).map(matrix), 9)
+    def send_entries(block):
+        line = np.empty_like(block.columns[0])
+        line[block.route.places_of(slice(None))] = block.columns[0]
+        return block.route.send_line(line)
+
+    parts = LocalParts(np.array_split(dense, count)).map(matrix)
+    users, items = user_blocks(parts, 9), item_blocks(parts, 9)
     own = LocalParts(np.array_split(user_vectors, count))
     to_items = users.map(lambda block, table: block.route.send_rows(table), own).exchange()
     to_users = items.map(lambda block: block.route.send_rows(item_vectors[block.codes])).exchange()
@@ -50,7 +56,7 @@ def test_blocks_exchange_what_a_product_of_matrices_needs(count):
     np.testing.assert_allclose(joined(users.map(product, to_users).gather()), dense @ item_vectors)
 
     for senders, receivers in ((users, items), (items, users)):
-        sent = senders.map(lambda block: block.route.send_entries(block.columns[0])).exchange()
+        sent = senders.map(send_entries).exchange()
         for block, messages in zip(receivers.gather(), sent.gather(), strict=True):
             np.testing.assert_array_equal(block.route.receive_entries(messages), block.columns[0])
 

@@ -21,7 +21,7 @@ from trainer.fit.rating.embedding import embed_touches
 from trainer.fit.rating.refine import Beliefs, Side
 from trainer.fit.rating.sgd import Epoch
 from trainer.fit.rating.start import find_start
-from trainer.fit.sides import Block, Matrix, both_sides, by_code, rows_by_code
+from trainer.fit.sides import Block, Matrix, by_code, item_blocks, rows_by_code, user_blocks
 from trainer.fit.sweep import from_interests
 
 _FIRST_NOISE, _MIN_NOISE = 0.6, 0.01
@@ -46,14 +46,17 @@ def fit_rating_head(
     features = touched.map(
         lambda rows: prior_features(rows.offsets, embedding.trained, rows.entries)
     )
+    del touched
 
-    by_user, by_item = both_sides(dataset.parts.map(partial(_matrix, scale=scale)), item_count)
-    by_item, size = by_item.map(_in_periods), first_means.shape[1]
+    # The matrix is read twice, since sorting the items' side beside it would be the peak of memory.
+    matrix, size = partial(_matrix, scale=scale), first_means.shape[1]
+    by_item = item_blocks(dataset.parts.map(matrix), item_count).map(_in_periods)
+    by_user = user_blocks(dataset.parts.map(matrix), item_count)
     users = Side(by_user, features, size + 1, USER_SCALES)
     users.prior.expect_slope()
     items = Side(by_item, by_item.map(lambda block: item_features[block.codes]), size, ITEM_SCALES)
     items.start_from(first_means)
-    del start, first_means, touched
+    del start, first_means
 
     noise, sweeps = _FIRST_NOISE, range(max(settings.refine, _MIN_USER_SWEEPS))
     for done in tqdm(sweeps, desc="Refining", unit="sweep", leave=False, disable=None):
@@ -109,9 +112,12 @@ def _for_the_head(items: tuple[Block, Beliefs]) -> tuple[Floats, Floats, Longs, 
     """A block's means, variances, counts of ratings, and half-yearly biases."""
     block, beliefs = items
     periods, counts = block.columns[1], np.diff(block.offsets)
-    first = periods != np.roll(periods, 1)
+    first = np.ones(len(periods), np.bool_)
+    first[1:] = periods[1:] != periods[:-1]
     first[block.offsets[:-1][counts > 0]] = True
-    first &= (periods != NO_TIME) & (beliefs.drift != 0)
-    kept = Rows(block.offsets, periods).keeping(first)
-    biases = np.rec.fromarrays([kept.entries, beliefs.drift[first]], _PERIOD_BIAS)
-    return beliefs.means, beliefs.variances, counts, Rows(kept.offsets, np.asarray(biases))
+    starts = np.flatnonzero(first)
+    biases = np.empty(len(starts), _PERIOD_BIAS)
+    biases["period"], biases["bias"] = periods[starts], beliefs.drift[block.route.places_of(starts)]
+    rows = Rows(np.searchsorted(starts, block.offsets), biases)
+    drift = rows.keeping((biases["period"] != NO_TIME) & (biases["bias"] != 0))
+    return beliefs.means, beliefs.variances, counts, drift

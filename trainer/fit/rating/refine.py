@@ -10,7 +10,7 @@ from core.model.rating_solve import Observed, OtherSide, Prior, solve_ratings, t
 from trainer.fit.rating.prior import LearnedPrior
 from trainer.fit.sides import Block, Route
 from trainer.fit.sweep import entries_of, sweep
-from trainer.parts import Parts, joined
+from trainer.parts import LocalParts, Parts, joined
 
 _PRIOR_ROWS = 30_000  # are enough to learn a prior from
 _FIRST_DRIFT_VARIANCE = 0.02
@@ -24,7 +24,7 @@ class Beliefs(NamedTuple):
     variances: Floats
     trust: Floats
     drift: Floats
-    """The sum of the row's drifts at each of its ratings."""
+    """The sum of the row's drifts at each of its ratings, lined up for travel."""
 
 
 class _Rows(NamedTuple):
@@ -41,6 +41,9 @@ class _Solved(NamedTuple):
     sampled: Longs
     totals: Doubles
     """Ratings and their expected squared error; then each drift's energy; then its freedom."""
+
+
+_UNSOLVED: Parts[_Solved] = LocalParts([])
 
 
 class Side:
@@ -63,6 +66,7 @@ class Side:
         """Update every row and the prior. Returns the mean expected squared error."""
         prior = Prior(self.prior.precision, noise, self.drift_scales, self.drift_variances)
         solve = partial(_solve_block, prior_weights=self.prior.weights, prior=prior)
+        self._solved = _UNSOLVED  # frees the old beliefs before the new ones are made
         self._solved = self._rows.map(solve, other._solved.map(_send).exchange()).kept()
 
         means, variances, totals = zip(*self._solved.map(_report).gather(), strict=True)
@@ -90,7 +94,7 @@ def _certain(rows: _Rows, means: Floats) -> _Solved:
 
 def _send(solved: _Solved) -> list[Beliefs]:
     *tables, drift = solved.beliefs
-    messages = *map(solved.route.send_rows, tables), solved.route.send_entries(drift)
+    messages = *map(solved.route.send_rows, tables), solved.route.send_line(drift)
     return list(map(Beliefs, *messages))
 
 
@@ -109,17 +113,18 @@ def _solve_block(own: _Rows, other: list[Beliefs], prior_weights: Floats, prior:
     prior = prior._replace(
         precision=frozen(prior.precision), drift_variances=frozen(prior.drift_variances)
     )
-    other_drift = block.route.receive_entries(drifts)
+    other_drift = joined(drifts)
     out = Beliefs(*(np.empty(each, np.float32) for each in (shape, shape, shape[0], len(values))))
 
     def solve(rows: slice) -> Doubles:
         offsets, entries = entries_of(block.offsets, rows)
-        left = values[entries] - other_drift[entries]
+        places = block.route.places_of(entries)
+        left = values[entries] - other_drift[places]
         observed = Observed(offsets, block.others[entries], left, times[entries])
         solved = solve_ratings(observed, fixed, own.features[rows] @ prior_weights, prior)
         out.means[rows], out.variances[rows] = solved.means, solved.variances
         out.trust[rows] = trust_in(solved, offsets, prior.noise)
-        out.drift[entries] = solved.drift @ np.ones(len(prior.drift_scales), np.float32)
+        out.drift[places] = solved.drift @ np.ones(len(prior.drift_scales), np.float32)
         sums = solved.squared_error, solved.drift_energy, solved.drift_freedom
         return np.hstack([len(left), *(each.sum(axis=0) for each in sums)], dtype=float)
 
