@@ -1,11 +1,14 @@
 """Fits the content head: linear maps from attributes to the vectors of the other heads."""
 
+import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy.sparse
 
 from core.arrays import Array, Floats
+from core.kernel import on_all_cores
 from core.live.catalogue import Catalogue
 from core.model.content import ContentHead
 from core.model.item_vectors import ItemVectors
@@ -25,6 +28,7 @@ _MAX_TERMS = 2_000_000  # to learn a map from
 _TRUSTED_FROM = 10  # picks; a vector with fewer teaches less
 _RIDGE = 1.0
 _STEPS = 25
+_COLUMNS = 16  # of a map, that one core solves at a time
 _WORTH = 3  # picks: attributes, or a tag, weigh about as much as this many
 
 
@@ -121,7 +125,7 @@ def _tag_centres(
 
 
 def _ridge(terms: Rows, targets: Floats, picks: Array) -> TokenMap | None:
-    """Ridge regression by conjugate gradients, on the most picked rows."""
+    """Ridge regression, on the most picked rows."""
     rows = np.argsort(-picks, kind="stable")[: np.count_nonzero(picks)]
     rows = rows[np.cumsum(terms.lengths[rows]) <= _MAX_TERMS]
     tokens, matrix = _common_tokens(terms.take(rows))
@@ -129,8 +133,16 @@ def _ridge(terms: Rows, targets: Floats, picks: Array) -> TokenMap | None:
         return None
     trust = np.minimum(picks[rows] / _TRUSTED_FROM, 1).astype(np.float32)
     back = (matrix.T * trust).tocsr()
-    weights = np.zeros((len(tokens), targets.shape[1]), np.float32)
-    residual = back @ targets[rows]
+    solve = partial(_conjugate_gradients, matrix, back)
+    groups = np.array_split(back @ targets[rows], math.ceil(targets.shape[1] / _COLUMNS), axis=1)
+    return TokenMap(tokens, np.hstack(on_all_cores(solve, groups)))
+
+
+def _conjugate_gradients(
+    matrix: scipy.sparse.csr_array, back: scipy.sparse.csr_array, right: Floats
+) -> Floats:
+    """Solves (back · matrix + λI) weights = right. Each column is a problem of its own."""
+    weights, residual = np.zeros(right.shape, np.float32), right.copy()
     direction, error = residual.copy(), np.square(residual).sum(axis=0) + 1e-20
     for _ in range(_STEPS):
         pushed = back @ (matrix @ direction) + _RIDGE * direction
@@ -139,7 +151,7 @@ def _ridge(terms: Rows, targets: Floats, picks: Array) -> TokenMap | None:
         residual -= stride * pushed
         previous, error = error, np.square(residual).sum(axis=0) + 1e-20
         direction = residual + error / previous * direction
-    return TokenMap(tokens, weights)
+    return weights
 
 
 def _common_tokens(terms: Rows) -> tuple[Array, scipy.sparse.csr_array]:

@@ -10,7 +10,7 @@ import scipy.linalg
 from scipy.sparse import csr_array
 
 from core.arrays import Codes, Floats, Longs
-from core.kernel import kernel
+from core.kernel import kernel, on_all_cores
 from core.model.neighbours import Neighbours
 from core.model.rows import Rows
 from trainer.fit.picks import AllPicks, Picks
@@ -19,6 +19,7 @@ from trainer.fit.sweep import by_item, sweep
 _ITEMS = 3_000
 _KEPT = 200
 _RIDGE = 10.0
+_RUNS = 30  # of rows; ranking all at once would take three times the memory of the weights
 
 
 def fit_ease(picks: AllPicks) -> Neighbours:
@@ -36,11 +37,16 @@ def fit_ease(picks: AllPicks) -> Neighbours:
     np.fill_diagonal(weights, 0)
 
     kept = min(_KEPT, len(chosen))
-    strongest = np.sort(np.argpartition(-np.abs(weights), kept - 1, axis=1)[:, :kept], axis=1)
+    runs = np.array_split(weights, _RUNS)
+    strongest = np.vstack(on_all_cores(partial(_strongest, count=kept), runs))
     lengths = np.zeros(len(columns), np.int64)
     lengths[chosen] = kept
     rows = Rows.from_lengths(lengths, chosen[strongest].ravel())
     return Neighbours(rows.offsets, rows.entries, np.take_along_axis(weights, strongest, 1).ravel())
+
+
+def _strongest(weights: Floats, count: int) -> Longs:
+    return np.sort(np.argpartition(-np.abs(weights), count - 1, axis=1)[:, :count], axis=1)
 
 
 def _upper_gram(picks: Picks, columns: Codes, size: int) -> Floats:

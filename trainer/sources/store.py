@@ -11,7 +11,7 @@ from core.model.user_vectors import pack_vectors
 from core.settings import Settings
 from core.store.base import Store
 from trainer.dataset import SplitDataset, Users
-from trainer.fit.sweep import sweep
+from trainer.fit.sweep import sweep, with_one_blas_thread
 from trainer.parts import Parts
 from trainer.sources.retention import drop_old_events
 from trainer.sources.shares import Share, recount
@@ -39,6 +39,7 @@ def _drop_old_events(share: Share, settings: Settings) -> None:
         drop_old_events(store, settings, share.partition)
 
 
+@with_one_blas_thread
 def _publish_vectors(
     share: Share, users: Users, types: EventTypes, model: Model, version: str
 ) -> None:
