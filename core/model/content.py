@@ -8,7 +8,7 @@ from core.arrays import NO_CODES, Array, Codes, Floats, Longs, frozen
 from core.kernel import kernel
 from core.model.codec import UNSAVED
 from core.model.rows import Rows
-from core.model.tokens import EQUALLY_RARE, TERM, TOKENS, TokenMap
+from core.model.tokens import EQUALLY_RARE, HASHED, TERM, TOKENS, TokenMap
 
 NO_TERMS = Rows(np.zeros(1, np.int64), np.empty(0, TERM))
 _NOBODY = Rows(np.zeros(1, np.int64), NO_CODES)
@@ -25,7 +25,9 @@ class ContentHead:
     trained: Rows = NO_TERMS
     """By code, each item's weighted terms."""
     by_token: Rows = _NOBODY
-    """The items that have each token."""
+    """The items that have each token, in order."""
+    weights_by_token: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """Beside `by_token`'s entries, as far as the tokens are hashed ones. Filled in if not given."""
     to_picking: TokenMap | None = None
     to_rating: TokenMap | None = None
     """From an item's terms to the vectors that it starts from."""
@@ -35,6 +37,13 @@ class ContentHead:
     fresh_codes: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
     """Sorted: the items that were described, or changed, after training."""
     fresh: Rows = field(default=NO_TERMS, metadata=UNSAVED)
+    fresh_rows: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
+    """By code, an item's row in `fresh`, or -1."""
+
+    def __post_init__(self) -> None:
+        if len(self.by_token) and len(self.weights_by_token) < self.by_token.offsets[HASHED]:
+            weights = _by_token(frozen(self.trained.entries), self.by_token.offsets.copy())
+            object.__setattr__(self, "weights_by_token", weights)
 
     @property
     def is_empty(self) -> bool:
@@ -43,17 +52,24 @@ class ContentHead:
     def with_fresh(self, codes: Codes, terms: Rows, catalogue_version: int) -> "ContentHead":
         merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
         fresh = terms.followed_by(self.fresh).take(rows)
-        return replace(self, catalogue_version=catalogue_version, fresh_codes=merged, fresh=fresh)
+        fresh_rows = np.full(merged.max(initial=-1) + 1, -1, np.int32)
+        fresh_rows[merged] = np.arange(len(merged))
+        return replace(
+            self,
+            catalogue_version=catalogue_version,
+            fresh_codes=merged,
+            fresh=fresh,
+            fresh_rows=fresh_rows,
+        )
 
     def terms_of(self, items: Codes) -> Rows:
         return Rows(*_terms_of(self._tables(), items))
 
     def holders(self, items: Codes, tokens: Codes) -> Rows:
         """For each item, the places in `tokens` of those that it has."""
-        terms, places = self.terms_of(items), np.full(TOKENS, -1, np.int32)
+        places = np.full(TOKENS, -1, np.int32)
         places[tokens] = np.arange(len(tokens))
-        found = places[terms.entries["token"]]
-        return Rows(terms.offsets, found).keeping(found >= 0)
+        return Rows(*_holders(self._tables(), items, places))
 
     def all_holders(self, tokens: Codes) -> tuple[Codes, Codes]:
         """Pairs of an item and the place in `tokens` of one that it has."""
@@ -71,12 +87,23 @@ class ContentHead:
         """Each item's inner product with a mix."""
         return _match(self._tables(), items, mix)
 
+    def match_all(self, mix: Floats) -> Floats:
+        """`match` by code, for a mix that has no embedding.
+
+        It reads only the terms that the mix shares, which are a few in a hundred.
+        """
+        found = np.zeros(max(len(self.trained), len(self.fresh_rows)), np.float32)
+        offsets, items = frozen(self.by_token.offsets), frozen(self.by_token.entries)
+        _add_matches(offsets, items, frozen(self.weights_by_token), mix, found)
+        found[self.fresh_codes] = self.match(self.fresh_codes, mix)
+        return found
+
     def _tables(self) -> "_Tables":
         trained, fresh = self.trained, self.fresh
         return (
             frozen(trained.offsets),
             frozen(trained.entries),
-            self.fresh_codes,
+            self.fresh_rows,
             frozen(fresh.offsets),
             frozen(fresh.entries),
         )
@@ -86,40 +113,82 @@ _Tables = tuple[Longs, Array, Codes, Longs, Array]
 
 
 @kernel
-def _terms(tables: _Tables, item: int) -> Array:
-    offsets, terms, fresh_codes, fresh_offsets, fresh_terms = tables
-    row = np.searchsorted(fresh_codes, item)
-    if row < len(fresh_codes) and fresh_codes[row] == item:
-        return fresh_terms[fresh_offsets[row] : fresh_offsets[row + 1]]
-    return terms[offsets[item] : offsets[item + 1]] if 0 <= item < len(offsets) - 1 else terms[:0]
+def _spans(tables: _Tables, items: Codes) -> list[tuple[bool, np.uint64, np.uint64]]:
+    """For each item, whether its terms are among the fresh ones, and where. A slice of them would
+    cost more to make than to read, and unsigned places spare a check each."""
+    offsets, _, fresh_rows, fresh_offsets, _ = tables
+    spans = [(False, np.uint64(0), np.uint64(0))] * len(items)
+    for row, item in enumerate(items):
+        fresh = fresh_rows[item] if 0 <= item < len(fresh_rows) else -1
+        if fresh >= 0:
+            spans[row] = True, np.uint64(fresh_offsets[fresh]), np.uint64(fresh_offsets[fresh + 1])
+        elif 0 <= item < len(offsets) - 1:
+            spans[row] = False, np.uint64(offsets[item]), np.uint64(offsets[item + 1])
+    return spans
 
 
 @kernel
 def _terms_of(tables: _Tables, items: Codes) -> tuple[Longs, Array]:
-    offsets = np.zeros(len(items) + 1, np.int64)
-    for row, item in enumerate(items):
-        offsets[row + 1] = offsets[row] + len(_terms(tables, item))
+    _, trained, _, _, fresh = tables
+    spans, offsets = _spans(tables, items), np.zeros(len(items) + 1, np.int64)
+    for row, (_, start, stop) in enumerate(spans):
+        offsets[row + 1] = offsets[row] + np.int64(stop - start)
     out = np.empty(offsets[-1], TERM)
-    for row, item in enumerate(items):
-        for place, term in enumerate(_terms(tables, item)):
-            out[offsets[row] + place] = term
+    for row, (is_fresh, start, stop) in enumerate(spans):
+        for count, place in enumerate(range(start, stop)):
+            out[offsets[row] + count] = fresh[place] if is_fresh else trained[place]
     return offsets, out
 
 
 @kernel
+def _holders(tables: _Tables, items: Codes, places: Codes) -> tuple[Longs, Codes]:
+    _, trained, _, _, fresh = tables
+    offsets, found = np.zeros(len(items) + 1, np.int64), []
+    for row, (is_fresh, start, stop) in enumerate(_spans(tables, items)):
+        for place in range(start, stop):
+            term = fresh[place] if is_fresh else trained[place]
+            if places[term.token] >= 0:
+                found.append(places[term.token])
+        offsets[row + 1] = len(found)
+    return offsets, np.array(found, np.int32)
+
+
+@kernel
 def _mix(tables: _Tables, items: Codes, strengths: Floats) -> Floats:
+    _, trained, _, _, fresh = tables
     mix = np.zeros(TOKENS, np.float32)
-    for row, item in enumerate(items):
+    for row, (is_fresh, start, stop) in enumerate(_spans(tables, items)):
         if strengths[row] != 0:
-            for term in _terms(tables, item):
+            for place in range(start, stop):
+                term = fresh[place] if is_fresh else trained[place]
                 mix[term.token] += strengths[row] * term.weight
     return mix
 
 
 @kernel
 def _match(tables: _Tables, items: Codes, mix: Floats) -> Floats:
+    _, trained, _, _, fresh = tables
     out = np.zeros(len(items), np.float32)
-    for row, item in enumerate(items):
-        for term in _terms(tables, item):
-            out[row] += mix[term.token] * term.weight
+    for row, (is_fresh, start, stop) in enumerate(_spans(tables, items)):
+        for place in range(start, stop):
+            term = fresh[place] if is_fresh else trained[place]
+            out[row] += mix[np.uint32(term.token)] * term.weight
     return out
+
+
+@kernel
+def _by_token(terms: Array, next_places: Longs) -> Floats:
+    weights = np.empty(next_places[HASHED], np.float32)
+    for term in terms:
+        if term.token < HASHED:
+            weights[next_places[term.token]] = term.weight
+            next_places[term.token] += 1
+    return weights
+
+
+@kernel
+def _add_matches(offsets: Longs, items: Codes, weights: Floats, mix: Floats, out: Floats) -> None:
+    for token in range(min(len(offsets) - 1, HASHED)):
+        if mix[token] != 0:
+            for place in range(np.uint64(offsets[token]), np.uint64(offsets[token + 1])):
+                out[np.uint32(items[place])] += mix[token] * weights[place]

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -25,17 +26,20 @@ _WORD = re.compile(r"\w{2,}")
 
 def tokenise(described: Iterable[Attributes]) -> Rows:
     """A row of terms for each. Every attribute has an equal say, however many tokens it has."""
-    terms: list[tuple[int, float]] = []
-    offsets = [0]
+    # NumPy would hold the interpreter for as long as it took to convert a list of them.
+    tokens, weights, offsets = array("i"), array("f"), array("q", [0])
     for attributes in described:
         for name, value in attributes.items():
             if name not in _NOT_CONTENT and (labels := _labels(name, value)):
-                weight = len(labels) ** -0.5
-                terms += [(zlib.crc32(label.encode()) % HASHED, weight) for label in labels]
+                tokens.fromlist([zlib.crc32(label.encode()) % HASHED for label in labels])
+                weights.fromlist([len(labels) ** -0.5] * len(labels))
         if isinstance(embedding := attributes.get("embedding"), list):
-            terms += enumerate(map(float, embedding), HASHED)
-        offsets.append(len(terms))
-    return Rows(np.array(offsets), np.array(terms, TERM))
+            tokens.extend(range(HASHED, HASHED + len(embedding)))
+            weights.extend(map(float, embedding))
+        offsets.append(len(tokens))
+    terms = np.empty(len(tokens), TERM)
+    terms["token"], terms["weight"] = tokens, weights
+    return Rows(np.array(offsets, np.int64), terms)
 
 
 def _labels(name: str, value: Value) -> list[str]:

@@ -1,10 +1,13 @@
 """The signal from attributes: how much an item is described like a history's recent ones."""
 
+from functools import cached_property
+
 import numpy as np
 
 from core.arrays import NO_CODES, Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import largest
+from core.model.tokens import HASHED
 from core.ranking.signals.base import SILENT, Context, Scorer, Signal
 
 _BY_CHANCE, _PLAINLY = 0.12, 0.3  # mean cosines between a history's items
@@ -22,7 +25,9 @@ class Alike(Scorer):
 
     def best(self, eligible: Mask, count: int) -> Codes:
         """Only of the items that changed after training: the other signals know the rest."""
-        return self._best_of(self._content.fresh_codes, eligible, count)
+        if not len(fresh := self._content.fresh_codes):
+            return NO_CODES
+        return largest(self._fresh_matches, eligible, count, fresh)
 
     def score(self, items: Codes, out: Floats) -> None:
         out[0] = self._content.match(items, self._mix)
@@ -37,10 +42,9 @@ class Alike(Scorer):
             shares[:, column] = worth * self._content.match(items, mix)
         return shares
 
-    def _best_of(self, items: Codes, eligible: Mask, count: int) -> Codes:
-        if not len(items):
-            return NO_CODES
-        return largest(self._content.match(items, self._mix), eligible, count, items)
+    @cached_property
+    def _fresh_matches(self) -> Floats:
+        return self._content.match(self._content.fresh_codes, self._mix)
 
 
 @kernel
@@ -55,7 +59,10 @@ def _theme(matches: Floats, strengths: Floats) -> float:
 
 class AnyAlike(Alike):
     def best(self, eligible: Mask, count: int) -> Codes:
-        return self._best_of(np.flatnonzero(eligible).astype(np.int32), eligible, count)
+        if not self._mix[HASHED:].any():
+            return largest(self._content.match_all(self._mix), eligible, count, None)
+        items = np.flatnonzero(eligible).astype(np.int32)  # any of them may share an embedding
+        return largest(self._content.match(items, self._mix), eligible, count, items)
 
 
 def _is_silent(context: Context) -> bool:
