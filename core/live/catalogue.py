@@ -5,24 +5,27 @@ import operator
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from core.arrays import NO_CODES, Array, Codes, Longs, Mask, frozen, grown
 from core.durations import microseconds
+from core.largest import first_eligible, largest
 from core.live.attribute_index import AttributeIndex
 from core.live.filter import And, Filter, Not, OneOf, Or, Within
 from core.live.item import Item as Item
 from core.live.item import PackedItems
 from core.live.titles import TitleIndex
-from core.records import now, parse_time
+from core.records import NO_TIME, now, parse_time
 
 UNKNOWN = -1
 """The code of an id that the catalogue does not hold."""
 
 _NEVER = 2**63 - 1
 _CACHED_MASKS = 32
+_KEPT_NEWEST = 4_096
 _COMPARE = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _AWAITED = Item("", 0, deleted=True)
 
@@ -30,9 +33,9 @@ _AWAITED = Item("", 0, deleted=True)
 class Catalogue:
     """A copy of the store's items as of `version`. An item's code is its place in `items`.
 
-    `listable`, `matching` and `search` finish work that `update` put off, so threads that share
-    a catalogue call all four under one lock. Indexing attributes is most of the cost of loading.
-    With `lazy` it waits for the first filter or search, which suits a command but not a service.
+    `listable`, `newest`, `matching` and `search` finish work that `update` put off, so threads
+    call all five under one lock. Indexing attributes is most of the cost of loading. With `lazy`
+    it waits for the first filter or search, which suits a command but not a service.
     """
 
     def __init__(self, item_lifetime: timedelta | None = None, *, lazy: bool = False) -> None:
@@ -49,6 +52,7 @@ class Catalogue:
         self._expires_at: Longs = np.zeros(0, np.int64)
         self._changed_at: Longs = np.zeros(0, np.int64)
         self._next_expiry = _NEVER
+        self._newest: Codes | None = None
         self._is_indexed = not lazy
         self._attributes = AttributeIndex()
         self._titles = TitleIndex()
@@ -59,6 +63,7 @@ class Catalogue:
 
     def update(self, changed: Sequence[tuple[int, Item]], version: int) -> None:
         codes = np.array([code for code, _ in changed], np.int64)
+        old_size = len(self)
         # Items come in the order of their last change, so a code can arrive before a lower one.
         self._reserve(int(codes.max(initial=-1)) + 1)
         for code, item in changed:
@@ -68,7 +73,9 @@ class Catalogue:
         self._described[codes] = [bool(_live_attributes(item)) for item in items]
         self._available[codes] = [item.attributes.get("available", True) for item in items]
         self._listed[codes] = self._present[codes] & self._available[codes]
-        self._created_at[codes] = [_created_at(item) for item in items]
+        created_at = [_created_at(item) for item in items]
+        if len(self) > old_size or self._created_at[codes].tolist() != created_at:
+            self._created_at[codes], self._newest = created_at, None
         self._expires_at[codes] = [self._expiry(item) for item in items]
         self._next_expiry = int(self._expires_at[codes].min(initial=self._next_expiry))
         self._changed_at[codes] = version
@@ -76,13 +83,13 @@ class Catalogue:
         self.version = version
 
     def encode(self, item_ids: Iterable[str]) -> Codes:
-        return np.array([self.codes.get(item_id, UNKNOWN) for item_id in item_ids], np.int32)
+        return np.fromiter(map(self.codes.get, item_ids, repeat(UNKNOWN)), np.int32)
 
     def decode(self, codes: Codes) -> list[str]:
-        return list(self._ids[codes])
+        return self._ids.take(codes).tolist()  # type: ignore[no-any-return]
 
     def listable(self) -> Mask:
-        """By code, whether an item may be in a list right now. Callers must not change it."""
+        """By code, whether an item may be in a list right now. Callers leave it as it was."""
         if self._next_expiry <= (moment := now()):
             self._listed &= self._expires_at > moment
             self._next_expiry = int(self._expires_at.min(where=self._listed, initial=_NEVER))
@@ -104,6 +111,16 @@ class Catalogue:
 
     def created_at(self) -> Longs:
         return self._created_at[: len(self)]
+
+    def newest(self, eligible: Mask, count: int) -> Codes:
+        """The `count` eligible items that were created last, in no order."""
+        if self._newest is None:
+            codes = _latest(self.created_at(), np.arange(len(self)), _KEPT_NEWEST)
+            self._newest = codes[np.argsort(-self._created_at[codes], kind="stable")]
+        if len(found := first_eligible(self._newest, eligible, count)) == count:
+            return found
+        among = np.flatnonzero(eligible)
+        return _latest(self._created_at[among], among, count)
 
     def changed_since(self, version: int) -> Codes:
         """The items that changed, or were deleted, since the catalogue was at `version`."""
@@ -205,6 +222,10 @@ def _live_attributes(item: Item) -> dict[str, Any]:
 def _created_at(item: Item) -> int:
     given = item.attributes.get("created_at")
     return item.first_seen if given is None else parse_time(given)
+
+
+def _latest(times: Longs, codes: Array, count: int) -> Codes:
+    return largest(times - NO_TIME, None, count, codes.astype(np.int32))
 
 
 def _meeting(values: Array, condition: OneOf | Within) -> Mask:

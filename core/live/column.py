@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from core.arrays import NO_CODES, Array, Codes, Mask
+from core.arrays import NO_CODES, Array, Codes, Longs, Mask
+from core.kernel import kernel
 
 Encoder = Callable[[Iterable[Any]], Array]
 """Turns values into keys: an array that NumPy can sort."""
+_Spans = tuple[Longs, Longs]
+"""The starts and the stops of some stretches of sorted keys."""
 
 BLOCK = 32_768
 """Each run of this many codes is sorted apart, so no change costs more as the catalogue grows.
@@ -88,13 +91,8 @@ class Column:
         """Set `mask` at the items that have any of the values."""
         wanted = np.sort(self._encode(values))
 
-        def find(run: _Sorted) -> Codes:
-            starts, stops = run.keys.searchsorted(wanted), run.keys.searchsorted(wanted, "right")
-            if len(wanted) == 1:
-                return run.codes[starts[0] : stops[0]]
-            lengths = stops - starts
-            shifts = np.repeat(stops - lengths.cumsum(), lengths)
-            return np.asarray(run.codes[shifts + np.arange(len(shifts))])
+        def find(keys: Array) -> _Spans:
+            return keys.searchsorted(wanted), keys.searchsorted(wanted, "right")
 
         self._mark(mask, find)
 
@@ -102,26 +100,32 @@ class Column:
         """Set `mask` at the items that have a value within all bounds, such as `("$lt", 5)`."""
         limits = self._encode(value for _, value in bounds)
 
-        def find(run: _Sorted) -> Codes:
-            start, stop = 0, len(run.keys)
+        def find(keys: Array) -> _Spans:
+            start, stop = 0, len(keys)
             for (operator, _), limit in zip(bounds, limits, strict=True):
                 side: Any = "right" if operator in ("$gt", "$lte") else "left"
-                place = int(run.keys.searchsorted(limit, side))
+                place = int(keys.searchsorted(limit, side))
                 if operator in ("$gt", "$gte"):
                     start = max(start, place)
                 else:
                     stop = min(stop, place)
-            return run.codes[start:stop]
+            return np.array([start]), np.array([stop])
 
         self._mark(mask, find)
 
-    def _mark(self, mask: Mask, find: Callable[[_Sorted], Codes]) -> None:
-        """Indexing is twice as fast with NumPy's own kind of integer, even with the conversion."""
+    def _mark(self, mask: Mask, find: Callable[[Array], _Spans]) -> None:
         for block in self._blocks.values():
             if block.pending:
                 block.sort_pending()
             if len(block.older.codes):
-                mask[find(block.older).astype(np.intp)] = True
+                _mark_spans(mask, block.older.codes, *find(block.older.keys))
             if len(block.changed):
-                mask[block.changed.astype(np.intp)] = False
-                mask[find(block.recent).astype(np.intp)] = True
+                mask[block.changed.astype(np.intp)] = False  # twice as fast as with the codes
+                _mark_spans(mask, block.recent.codes, *find(block.recent.keys))
+
+
+@kernel
+def _mark_spans(mask: Mask, codes: Codes, starts: Longs, stops: Longs) -> None:
+    for span in range(len(starts)):
+        for place in range(np.uint64(starts[span]), np.uint64(stops[span])):
+            mask[np.uint32(codes[place])] = True

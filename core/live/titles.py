@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from core.arrays import NO_CODES, Array, Codes, grown
+from core.arrays import NO_CODES, Array, Codes, Doubles, Longs, Mask, grown
+from core.kernel import kernel
+from core.largest import best_first
 from core.live.column import Column
 
 WORD_BYTES = 24
@@ -53,19 +55,26 @@ class TitleIndex:
             found &= self._having(word)
         codes = np.flatnonzero(found)
 
-        opening = " ".join(words).encode()[:_OPENING_BYTES]
-        begins = np.strings.startswith(self._openings.take(codes), opening)
-        tiers = 2 * ~self._having(last)[codes] + ~begins
-        # One number holds the whole order, with the code in its low bits to settle ties.
-        ranks = tiers << 48 | self._lengths[codes].astype(np.int64) << 32 | codes
-        if len(ranks) > limit:
-            ranks = np.partition(ranks, limit)[:limit]
-        return np.array(np.sort(ranks) & 0xFFFF_FFFF, np.int32)
+        opening = np.frombuffer(" ".join(words).encode()[:_OPENING_BYTES], np.uint8)
+        openings = self._openings.view(np.uint8).reshape(-1, _OPENING_BYTES)
+        merits = _merits(codes, self._having(last), openings, opening, self._lengths)
+        return codes[best_first(merits, limit)].astype(np.int32)
 
     def _having(self, word: str) -> Array:
         mask = np.zeros(len(self._lengths), np.bool_)
         self._words.mark_equal(mask, [word])
         return mask
+
+
+@kernel
+def _merits(codes: Longs, whole: Mask, openings: Array, opening: Array, lengths: Array) -> Doubles:
+    merits = np.empty(len(codes))
+    for row, code in enumerate(codes):
+        begins = True
+        for place in range(len(opening)):
+            begins &= openings[code, place] == opening[place]
+        merits[row] = 2 * whole[code] + begins - lengths[code] / 2**16
+    return merits
 
 
 def _fold(text: str) -> str:

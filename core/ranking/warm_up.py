@@ -1,5 +1,6 @@
 """Runs every kernel that a request can reach, so that none waits for the compiler."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import get_args
 
@@ -21,10 +22,12 @@ from core.user import User
 _ITEMS = 6
 
 
-def warm_up(model: Model, types: EventTypes) -> None:
-    """On a made-up catalogue whose items are all new to the model, and one user."""
+def warming_up(model: Model, types: EventTypes) -> Iterator[object]:
+    """Step by step, on a made-up catalogue whose items are all new to the model, and one user."""
     live = Live()
-    live.catalogue.update([(n, Item(str(n), n, {"tag": "a"})) for n in range(_ITEMS)], version=1)
+    items = [Item(str(n), n, {"tag": "a", "title": "a"}) for n in range(_ITEMS)]
+    live.catalogue.update(list(enumerate(items)), version=1)
+    live.catalogue.search("a", 1)
     records = [Record(0, None, 1.0, 1), Record(1, DEFAULT_TYPE, None, 2)]
     user = User(NO_HISTORY.merged(History.of(records)))
     if change := describe_change(NO_HISTORY, user.history, types, live.trending.picks):
@@ -33,8 +36,8 @@ def warm_up(model: Model, types: EventTypes) -> None:
 
     for each in (model, with_fresh_items(blank, live)):
         profile = fold_in(each, user, types, tags={"tag": "a"})
-        predict(each, user, types, np.zeros(1, np.int32), np.ones(1, np.int64))
+        yield predict(each, user, types, np.zeros(1, np.int32), np.ones(1, np.int64))
         for strategy in get_args(Strategy):
             query = Query(strategy, 4, profile, diversity=0.5, explore=0.5, explain=True)
-            rank(each, live, query)
-        rank(each, live, Query("personalized", 4, profile))
+            yield rank(each, live, query)
+        yield rank(each, live, Query("personalized", 4, profile))

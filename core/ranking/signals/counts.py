@@ -4,7 +4,6 @@ import numpy as np
 
 from core.arrays import Codes, Floats, Mask
 from core.kernel import kernel
-from core.largest import largest
 from core.live.trending import EVER, HALF_LIVES, popularity_scale
 from core.ranking.signals.base import Context, Scorer, Signal
 
@@ -62,14 +61,14 @@ class Newest(Scorer):
     """Favours every item, so it ends each fallback chain."""
 
     def __init__(self, context: Context) -> None:
-        self._created_at = context.live.catalogue.created_at()
+        self._catalogue = context.live.catalogue
 
     def best(self, eligible: Mask, count: int) -> Codes:
-        return largest(self._created_at - (self._created_at.min() - 1), eligible, count, None)
+        return self._catalogue.newest(eligible, count)
 
     def score(self, items: Codes, out: Floats) -> None:
         """The place in order of age, from 0 to 1. Times themselves would not fit a float32."""
-        order = np.lexsort((-items, self._created_at.take(items)))
+        order = np.lexsort((-items, self._catalogue.created_at().take(items)))
         out[0, order] = np.arange(1, len(items) + 1) / len(items)
 
 

@@ -146,3 +146,18 @@ def test_an_embedding_takes_less_than_half_of_what_a_list_of_floats_would():
         put(catalogue, *(Item(str(n), 0, {"embedding": each}) for n, each in enumerate(vectors)))
 
     assert bytes_kept_by(load) < count * length * 16
+
+
+def test_the_newest_follow_new_items_new_dates_and_narrow_masks():
+    def newest(count, among=slice(None)):
+        eligible = np.zeros(len(catalogue), np.bool_)
+        eligible[among] = True
+        return sorted(catalogue.newest(eligible, count).tolist())
+
+    catalogue = put(Catalogue(), *(Item(str(n), (n - 100) * HOUR) for n in range(5_000)))
+    assert newest(2) == [4_998, 4_999]
+    assert newest(3, among=[1, 2, 3, 4_000]) == [2, 3, 4_000]
+    put(catalogue, Item("7", 0, {"created_at": at(9_000)}), Item("4999", 0))
+    assert newest(2) == [7, 4_998]
+    put(catalogue, Item("late", 6_000 * HOUR))
+    assert newest(2) == [7, 5_000]
