@@ -25,16 +25,22 @@ def diversified(context: Context, items: Codes, scores: Array, k: int, diversity
 
 @kernel
 def _marginal_relevance(tastes: Floats, k: int, diversity: float) -> Longs:
-    chosen, likeness = np.zeros(k, np.int64), np.zeros(len(tastes))
+    """Likeness only grows, so an item is compared with the chosen only while it could win."""
+    chosen, compared = np.zeros(k, np.int64), np.zeros(len(tastes), np.int64)
+    relevance = (diversity - 1) * np.arange(len(tastes)) / len(tastes)
+    values, likeness = relevance.copy(), np.zeros(len(tastes))
     for slot in range(1, k):
-        last, best = chosen[slot - 1], -np.inf
-        likeness[last] = np.inf
+        values[chosen[slot - 1]] = best = -np.inf
         for place in range(len(tastes)):
-            if likeness[place] < np.inf:
-                likeness[place] = max(likeness[place], dot(tastes[place], tastes[last]))
-                value = -(1 - diversity) * place / len(tastes) - diversity * likeness[place]
-                if value > best:
-                    chosen[slot], best = place, value
+            if relevance[place] <= best:
+                break
+            while values[place] > best and compared[place] < slot:
+                other = chosen[compared[place]]
+                likeness[place] = max(likeness[place], dot(tastes[place], tastes[other]))
+                values[place] = relevance[place] - diversity * likeness[place]
+                compared[place] += 1
+            if values[place] > best:
+                chosen[slot], best = place, values[place]
     return chosen
 
 
@@ -47,11 +53,23 @@ def explored_slots(k: int, share: float) -> Mask:
 def worth_exploring(context: Context, eligible: Mask, count: int) -> Codes:
     """The items with the highest upper confidence bound (UCB1) on picks per impression."""
     trending, size = context.live.trending, len(eligible)
-    picks = trending.picks[:size]
-    exposure = np.maximum(trending.impressions[:size], picks)
-    bound = (picks + 1) / (exposure + 2) + np.sqrt(2 * np.log(exposure.sum() + 2) / (exposure + 1))
-    bound += _EXPLORE_BY_CHANCE * _random.random(size, np.float32)
+    chances = _random.bit_generator.random_raw(size // 4 + 1).view(np.uint16)  # four from a draw
+    bound = _upper_bounds(trending.picks[:size], trending.impressions[:size], chances)
     # Many items have never been shown. Of those that tie, the user gets the most fitting.
     pool = largest(bound, eligible, max(_MIN_POOL, count), None)
     fit = unit(context.model.picking.item_factors.take(pool)) @ context.profile.taste
     return pool[np.argsort(-bound[pool] - _EXPLORE_BY_TASTE * fit)[:count]]
+
+
+@kernel
+def _upper_bounds(picks: Floats, impressions: Floats, chances: Array) -> Floats:
+    total = 0.0
+    for item in range(len(picks)):
+        total += max(impressions[item], picks[item])
+    doubt, step = np.float32(2 * np.log(total + 2)), np.float32(_EXPLORE_BY_CHANCE / 2**16)
+    bounds, one = np.empty_like(picks), np.float32(1)
+    for item in range(len(picks)):
+        tries = max(impressions[item], picks[item]) + one
+        rate = (picks[item] + one) / (tries + one)
+        bounds[item] = rate + np.sqrt(doubt / tries) + step * chances[item]
+    return bounds

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from core.arrays import Codes, Floats, Longs
+from core.arrays import Codes, Floats, Longs, Mask
+from core.kernel import kernel
+from core.largest import best_first
 from core.model.ranker import Ranker
 from core.ranking.blend import Blend
 from core.ranking.query import Because, Reason
@@ -26,21 +28,37 @@ def explain(
     history = lifts.pop("history", np.full(len(items), -np.inf))
     profile = context.profile
     picked = (profile.affinity > 0) & (profile.items >= 0)
-    shares = blend.shares(items, ranker.slopes(signals)) * picked
+    sources, counts = _strongest(blend.shares(items, ranker.slopes(signals)), picked)
     tagged = context.model.content.holders(items, profile.tags["token"]).lengths > 0
 
+    others: list[Reason] = list(lifts) or ["popular"]
+    other, is_personal = np.zeros(len(items), np.int64), np.ones(len(items), np.bool_)
+    if lifts:
+        table = np.array(list(lifts.values()))
+        other = table.argmax(axis=0)
+        is_personal = history > _PERSONAL_ENOUGH * table.max(axis=0, initial=0)
+
     def because(row: int) -> Because:
-        strongest = np.argsort(-shares[row], kind="stable")[:_SOURCES]
-        strongest = strongest[shares[row, strongest] > _WORTH_NAMING * shares[row].max(initial=0)]
-        other = max(lifts, key=lambda reason: lifts[reason][row], default=None)
-        if other is None or history[row] > _PERSONAL_ENOUGH * max(lifts[other][row], 0):
-            if len(strongest):
-                return Because("history", profile.items[strongest])
-            if not profile.recent.size:
-                return Because("tags")
-        return Because("tags" if tagged[row] else other or "popular")
+        if is_personal[row] and counts[row]:
+            return Because("history", profile.items[sources[row, : counts[row]]])
+        if tagged[row] or (is_personal[row] and not profile.recent.size):
+            return Because("tags")
+        return Because(others[other[row]])
 
     return [because(row) for row in range(len(items))]
+
+
+@kernel
+def _strongest(shares: Floats, picked: Mask) -> tuple[Longs, Longs]:
+    """For each row, the columns of its largest shares, and how many of them are worth naming."""
+    columns, counts = np.zeros((len(shares), _SOURCES), np.int64), np.zeros(len(shares), np.int64)
+    for row in range(len(shares)):
+        counted = np.where(picked, shares[row], 0.0)
+        order = best_first(counted, _SOURCES)
+        for rank, column in enumerate(order):
+            columns[row, rank] = column
+            counts[row] += counted[column] > _WORTH_NAMING * max(counted[order[0]], 0)
+    return columns, counts
 
 
 def _lifts(blend: Blend, ranker: Ranker, signals: Floats, weak: Floats) -> dict[Reason, Floats]:

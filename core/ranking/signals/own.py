@@ -25,9 +25,11 @@ class Repeats(Scorer):
         profile = self._profile
         _repeats(profile.items, profile.affinity, profile.picks, items, out)
 
-    def shares(self, items: Codes, slopes: Floats) -> Floats:
+    def shares(self, items: Codes, slopes: Floats) -> Floats | None:
         scores = np.zeros_like(slopes)
         self.score(np.sort(items), scores)
+        if not scores.any():
+            return None
         worth = (slopes * scores[:, np.argsort(np.argsort(items))]).sum(axis=0)
         return (items[:, None] == self._profile.items) * worth[:, None]  # type: ignore[no-any-return]
 
