@@ -23,6 +23,7 @@ MILLISECONDS_FROM = 1e11
 """A Unix time this large is in milliseconds: as seconds it would lie past the year 5000."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ZONELESS_EPOCH = _EPOCH.replace(tzinfo=None)  # printing a zone takes longer than the rest
 _EARLIEST, _LATEST = -25_567 * DAY, 2_932_897 * DAY - 1  # the years 1900 and 9999
 CONTROL_OR_SURROGATE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -30,6 +31,8 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 def parse_id(value: object) -> str:
     """The id as text. `7` and `"7"` are one id."""
+    if isinstance(value, str) and 2 < len(value) <= MAX_ID_BYTES // 4 and value.isprintable():
+        return value  # nearly all are such, and a request may hold thousands
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InvalidInput("an id must be text or a whole number")
     text = str(value)
@@ -73,7 +76,7 @@ def parse_record_time(value: object) -> int:
 def format_time(moment: int) -> str | None:
     if moment == NO_TIME:
         return None
-    return (_EPOCH + timedelta(microseconds=moment)).isoformat().replace("+00:00", "Z")
+    return f"{(_ZONELESS_EPOCH + timedelta(0, 0, moment)).isoformat()}Z"
 
 
 def now() -> int:
