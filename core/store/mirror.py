@@ -4,6 +4,7 @@ import io
 import logging
 import threading
 import uuid
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -59,9 +60,15 @@ class Mirror:
                 rewound.recover(self._adopt_catalogue)
 
     def sync_catalogue(self) -> None:
-        catalogue = self.live.catalogue
+        """Reads to the end first. Taking pages in is slow, and would never catch an import up."""
+        catalogue, pages = self.live.catalogue, deque[ItemPage]()
         with self._catalogue_lock:
-            while (page := self.store.read_items(catalogue.version)).documents:
+            page = self.store.read_items(catalogue.version)
+            while page.documents:
+                pages.append(page)
+                page = self.store.read_items(page.version)
+            while pages:
+                page = pages.popleft()
                 changed = list(_items_of(page))
                 with self.live.lock:
                     catalogue.update(changed, page.version)

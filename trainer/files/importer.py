@@ -11,6 +11,7 @@ from core.errors import InvalidInput
 from core.live.catalogue import Item
 from core.settings import Settings
 from core.store.base import Store
+from core.store.registry import Registry
 from trainer.files import storing
 from trainer.files.attribute_file import read_attributes
 from trainer.files.backup import read_backup
@@ -83,10 +84,11 @@ def store_contents(store: Store, settings: Settings, contents: Contents) -> Impo
     pa.default_memory_pool().release_unused()  # Arrow would keep what the files' text took
     ledger = storing.open_ledger(store, settings)
     has_records = contents.batch is not None
-    changed = storing.restore_items(ledger, contents.catalogue)
+    may_be_served = Registry(store, settings).state().active is not None
+    changed = storing.restore_items(ledger, contents.catalogue, paced=may_be_served)
     added, full = storing.store_records(ledger, contents.batch) if contents.batch else (0, [])
     contents.batch = None
-    changed += storing.store_item_attributes(ledger, contents.items)
+    changed += storing.store_item_attributes(ledger, contents.items, paced=may_be_served)
     changed += storing.store_user_attributes(ledger, contents.users)
     del ledger  # the recount reads a catalogue of its own
     if has_records:  # also when nothing changed: an earlier run may have ended just before this

@@ -1,7 +1,10 @@
 """Writing what was read to the store, in short transactions that are safe to repeat."""
 
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
+from typing import Never
 
 import msgspec
 import numpy as np
@@ -21,6 +24,9 @@ from trainer.files.batch import Batch
 
 _USERS_PER_WRITE = 1_000
 _RECORDS_PER_WRITE = 100_000
+_ITEMS_PER_PACED_WRITE = 200
+_PAUSE_PER_WORK = 3
+"""A worker takes longer over a changed item than an import does, and lists wait for it."""
 
 
 def open_ledger(store: Store, settings: Settings) -> Ledger:
@@ -55,21 +61,37 @@ def store_user_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int
     return _edit_users(ledger, edits, len(changes))
 
 
-def store_item_attributes(ledger: Ledger, changes: Mapping[str, Changes]) -> int:
-    return ledger.edit_items({item_id: _changing_item(each) for item_id, each in changes.items()})
+def store_item_attributes(
+    ledger: Ledger, changes: Mapping[str, Changes], *, paced: bool = False
+) -> int:
+    edits = {item_id: _changing_item(each) for item_id, each in changes.items()}
+    return _edit_items(ledger, edits, paced)
 
 
-def restore_items(ledger: Ledger, items: list[Item]) -> int:
-    return ledger.edit_items({item.item_id: _restoring(item) for item in items})
+def restore_items(ledger: Ledger, items: list[Item], *, paced: bool = False) -> int:
+    return _edit_items(ledger, {item.item_id: _restoring(item) for item in items}, paced)
+
+
+def _edit_items(ledger: Ledger, edits: Mapping[str, ItemEdit], paced: bool) -> int:
+    """If `paced`, slowly enough for a running service to keep up."""
+    if not paced:
+        return ledger.edit_items(edits)
+    pending, changed = iter(edits.items()), 0
+    with _progress(len(edits)) as bar:
+        while page := dict(islice(pending, _ITEMS_PER_PACED_WRITE)):
+            started = time.thread_time()
+            count = ledger.edit_items(page)
+            time.sleep(_PAUSE_PER_WORK * (time.thread_time() - started) * count / len(page))
+            changed += count
+            bar.update(len(page))
+    return changed
 
 
 def _edit_users(ledger: Ledger, edits: Iterable[tuple[str, UserEdit, int]], rows: int) -> int:
     """Each edit comes with the number of rows that it stores."""
     pending: dict[str, UserEdit] = {}
     changed = size = 0
-    with tqdm(
-        desc="Storing", total=rows, unit=" rows", unit_scale=True, disable=None, leave=False
-    ) as bar:
+    with _progress(rows) as bar:
         for user_id, edit, count in edits:
             pending[user_id] = edit
             size += count
@@ -78,6 +100,12 @@ def _edit_users(ledger: Ledger, edits: Iterable[tuple[str, UserEdit, int]], rows
                 bar.update(size)
                 pending, size = {}, 0
         return changed + ledger.edit_users(pending, announce=False)
+
+
+def _progress(rows: int) -> "tqdm[Never]":
+    return tqdm(
+        desc="Storing", total=rows, unit=" rows", unit_scale=True, disable=None, leave=False
+    )
 
 
 def _changing_user(changes: Changes) -> UserEdit:

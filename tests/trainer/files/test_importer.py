@@ -4,7 +4,9 @@ import pytest
 
 from core.errors import InvalidInput
 from core.history import MAX_RECORDS
+from core.settings import Settings
 from core.store.mirror import Mirror
+from core.store.opening import open_store
 from trainer.files.importer import import_files
 from trainer.files.options import ReadOptions
 
@@ -102,3 +104,15 @@ def test_a_full_history_does_not_keep_other_users_out(store, settings, write, du
     assert "Left out user 'bot'" in str(report)
     lengths = {user: len(records) for user, (records, _) in dump(store)[1].items()}
     assert lengths == {"bot": MAX_RECORDS, "ann": 1}
+
+
+def test_a_store_with_a_model_gets_every_changed_item_of_many_pages(
+    copy_trained, tmp_path, write, dump
+):
+    copy_trained(folder := tmp_path / "served")
+    prices = write("item_id,price\n" + "".join(f"film-{n},{n}\n" for n in range(1, 451)))
+    with open_store(settings := Settings(store=str(folder))) as store:
+        changes = [import_files(store, settings, items=prices).changed for _ in range(2)]
+        items, _ = dump(store)
+    assert changes == [True, False]
+    assert sorted(item.attributes["price"] for item in items) == list(range(1, 451))
