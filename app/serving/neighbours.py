@@ -1,5 +1,6 @@
 """Finds hot users by taste: those like a user, and those who should like an item."""
 
+import time
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
@@ -20,6 +21,7 @@ from core.store.mirror import Mirror
 
 _CATCH_UP_SECONDS = 0.05
 """Spent first on loading the users who were lately written, through this worker or another."""
+_COSTLY_CATCH_UP, _REST_PER_CATCH_UP = 0.02, 10
 
 
 class Neighbours:
@@ -29,12 +31,14 @@ class Neighbours:
         self._mirror = mirror
         self._deployments = deployments
         self._types = types
+        self._resting_until = 0.0
 
     async def of_user(self, user_id: str, k: int) -> UserList:
         def find() -> UserList:
             deployment = self._deployments.split.main
             (stored,) = self._mirror.store.read_users([user_id])
             taste = HeldUser(stored).taste(deployment.model, self._types)
+            self._catch_up(deployment)
             return _nearest(deployment, taste, k, lambda held: held.stored.user_id != user_id)
 
         return await on_a_thread(find)
@@ -55,15 +59,23 @@ class Neighbours:
                 return seen == "include" or has_seen(held) == (seen == "only")
 
             taste = seed_profile(deployment.model, np.array([code], np.int32), types).taste
+            self._catch_up(deployment)
             return _nearest(deployment, taste, k, qualifies)
 
         return await on_a_thread(find)
+
+    def _catch_up(self, deployment: Deployment) -> None:
+        """Not every time where it is costly: SQLite goes through all users to find the written."""
+        if time.monotonic() >= self._resting_until:
+            started = time.thread_time()
+            deployment.warm(_CATCH_UP_SECONDS, catch_up=True)
+            if (cost := time.thread_time() - started) > _COSTLY_CATCH_UP:
+                self._resting_until = time.monotonic() + _REST_PER_CATCH_UP * cost
 
 
 def _nearest(
     deployment: Deployment, taste: Floats, k: int, qualifies: Callable[[HeldUser], bool]
 ) -> UserList:
-    deployment.warm(_CATCH_UP_SECONDS, catch_up=True)
     count = closest = 2 * k + 10
     checked, qualifies = set[str](), cache(qualifies)
     while True:
