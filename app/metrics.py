@@ -41,10 +41,14 @@ for _during in ("list", "request", "background"):
 
 
 def scrape() -> bytes:
+    return generate_latest(of_all_workers())
+
+
+def of_all_workers() -> CollectorRegistry:
     _forget_dead_workers(Path(os.environ["PROMETHEUS_MULTIPROC_DIR"]))
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    return generate_latest(registry)
+    return registry
 
 
 def _forget_dead_workers(folder: Path) -> None:

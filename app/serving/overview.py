@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from app import metrics
 from app.schemas.overview import Overview, ServedModel, Traffic
 from app.serving.deployments import Deployments
@@ -42,7 +40,7 @@ def _served(version: Version) -> ServedModel:
 
 
 def _traffic() -> Traffic:
-    families = text_string_to_metric_families(metrics.scrape().decode())
+    families = metrics.of_all_workers().collect()
     samples = [each for family in families for each in family.samples if _is_work(each.labels)]
 
     def totals(name: str, label: str = "") -> Counter[str]:
