@@ -1,10 +1,8 @@
 """Which host names only this machine can reach."""
 
 import ipaddress
-from functools import lru_cache
 
 
-@lru_cache(64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback

@@ -1,6 +1,9 @@
-"""uvicorn's HTTP connection, with a bound on a request's head, and the length of the queue."""
+"""uvicorn's HTTP connection. It bounds a request's head, tells the length of the queue, and sends
+each reply in one piece."""
 
+import asyncio
 import re
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -13,9 +16,31 @@ _UPGRADE = re.compile(rb"\r\n[Uu]pgrade:")
 Its stand-in has the same length, and no valid JSON body can hold either."""
 
 
+class _WholeReplies:
+    """Stands in for the transport. uvicorn would send a reply's head and its body apart, and
+    each costs a system call and wakes the client."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._parts = transport, list[bytes]()
+        self.write = self._parts.append
+
+    def flush(self) -> None:
+        if self._parts and not self._transport.is_closing():
+            self._transport.write(b"".join(self._parts))
+        self._parts.clear()
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class Connection(HttpToolsProtocol):
     _head_bytes: int | None = None
     """None except while a head is arriving."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._replies = _WholeReplies(transport)
 
     def data_received(self, data: bytes) -> None:
         super().data_received(_UPGRADE.sub(b"\r\nIgnored:", data))
@@ -33,10 +58,16 @@ class Connection(HttpToolsProtocol):
         # Only the server sees the requests that have arrived and not yet had their turn.
         self.scope["state"]["requests_ahead"] = len(self.tasks)
         super().on_headers_complete()
+        if not self.expect_100_continue:  # that client waits for a first piece
+            self.cycle.transport = cast(asyncio.Transport, self._replies)
 
     def on_message_complete(self) -> None:
         self.scope["state"]["has_arrived"] = True
         super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        self._replies.flush()
+        super().on_response_complete()
 
     def send_400_response(self, msg: str) -> None:
         """As a problem document. The parser does not say which of the two causes it was."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -23,14 +24,16 @@ class NoForeignPages:
         self._allowed = frozenset(allowed_origins)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(dict(scope["headers"])) if scope["type"] == "http" else None
+        headers = dict(scope.get("headers", ()))
+        host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin", b"")
+        refusal = _refusal(host.decode("latin-1"), origin.decode("latin-1"), self._allowed)
         await (problem(403, refusal) if refusal else self._app)(scope, receive, send)
 
-    def _refusal(self, headers: dict[bytes, bytes]) -> str | None:
-        host = headers.get(b"host", b"localhost").decode("latin-1")
-        if not is_loopback(_PORT.sub("", host)):
-            return "Host: without FOLDIN_API_KEY, the service answers only as localhost"
-        origin = headers.get(b"origin", b"").decode("latin-1")
-        if origin and origin != f"http://{host}" and origin not in self._allowed:
-            return "Origin: this page's origin is not in FOLDIN_CORS_ORIGINS"
-        return None
+
+@lru_cache(64)
+def _refusal(host: str, origin: str, allowed: frozenset[str]) -> str | None:
+    if not is_loopback(_PORT.sub("", host)):
+        return "Host: without FOLDIN_API_KEY, the service answers only as localhost"
+    if origin and origin != f"http://{host}" and origin not in allowed:
+        return "Origin: this page's origin is not in FOLDIN_CORS_ORIGINS"
+    return None
