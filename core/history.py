@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import Array, Longs, Mask
 from core.errors import InvalidInput
 from core.event_types import RATING, kind_of
-from core.kernel import kernel
+from core.kernel import brief_kernel, kernel
 from core.repeats import first_alike
 
 RECORD = np.dtype([("item", "<i4"), ("kind", "<u4"), ("value", "<f8"), ("time", "<i8")])
@@ -41,19 +41,14 @@ class History:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> Self:
-        given = list(records)
-        rows = [
-            (
-                record.item,
-                RATING if record.type is None else kind_of(record.type),
-                np.nan if record.value is None else record.value,
-                record.time,
-            )
-            for record in given
-        ]
-        types = frozenset(record.type for record in given if record.type is not None)
-        event_ids = [record.event_id for record in given]
-        return cls(np.array(rows, RECORD), types, event_ids if any(event_ids) else None)
+        rows, types, event_ids = [], set(), []
+        for item, name, value, time, event_id in records:
+            kind = RATING if name is None else kind_of(name)
+            rows.append((item, kind, math.nan if value is None else value, time))
+            event_ids.append(event_id)
+            if name is not None:
+                types.add(name)
+        return cls(np.array(rows, RECORD), frozenset(types), event_ids if any(event_ids) else None)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -80,12 +75,14 @@ class History:
             self.types | new.types,
             self._ids() + new._ids() if self.event_ids or new.event_ids else None,
         )
-        kept = _rows_that_count(both.records, both._id_numbers(), len(self), add_up)
+        kept, in_order = _rows_that_count(both.records, both._id_numbers(), len(self), add_up)
         if not len(kept) or kept[-1] < len(self):
             return self
         if len(kept) > MAX_RECORDS:
             raise InvalidInput(f"one user cannot have more than {MAX_RECORDS:,} records")
-        return both._take(kept[both.records["time"][kept].argsort(kind="stable")])
+        if not in_order:
+            kept = kept[both.records["time"][kept].argsort(kind="stable")]
+        return both if in_order and len(kept) == len(both) else both._take(kept)
 
     def _id_numbers(self) -> Longs:
         """The same number for the same `event_id`, and 0 for none."""
@@ -105,9 +102,14 @@ class History:
 NO_HISTORY = History.of([])
 
 
-@kernel
-def _rows_that_count(records: Array, id_numbers: Longs, stored: int, add_up: bool) -> Longs:
-    """In order. The first `stored` records are the history, and the others are new."""
+@brief_kernel
+def _rows_that_count(
+    records: Array, id_numbers: Longs, stored: int, add_up: bool
+) -> tuple[Longs, bool]:
+    """The first `stored` records are the history, and the others are new.
+
+    Also whether all records are in time order already, as they are after most writes.
+    """
     firsts = first_alike(*_identities(records, id_numbers))
     counts = np.zeros(len(records), np.bool_)
     newest = firsts.copy()
@@ -130,7 +132,10 @@ def _rows_that_count(records: Array, id_numbers: Longs, stored: int, add_up: boo
             unmatched[first] -= 1
         else:
             counts[row] = row == first
-    return np.flatnonzero(counts)
+    in_order = True
+    for row in range(1, len(records)):
+        in_order &= records[row - 1].time <= records[row].time
+    return np.flatnonzero(counts), in_order
 
 
 @kernel

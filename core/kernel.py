@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,11 +16,17 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 # Reordering sums is what lets loops use SIMD. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_compile = partial(numba.njit, cache=True, fastmath=_FAST_MATH, error_model="numpy")
 
 
 def kernel(function: Function) -> Function:
-    compile_ = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compile_(function))
+    return cast(Function, _compile(function, nogil=True))
+
+
+def brief_kernel(function: Function) -> Function:
+    """Keeps the interpreter. For microseconds of work on a thread beside a busy event loop, where
+    handing it over and waiting to get it back would cost more than the work."""
+    return cast(Function, _compile(function))
 
 
 def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -30,20 +30,6 @@ def first_alike(what: Longs, when: Longs) -> Longs:
 
 
 @kernel
-def grouped(what: Longs) -> Longs:
-    """All rows, with those that are alike side by side and in order."""
-    firsts = first_alike(what, np.zeros_like(what))
-    places, rows = np.zeros(len(what) + 1, np.int64), np.empty(len(what), np.int64)
-    for first in firsts:
-        places[first + 1] += 1
-    places = places.cumsum()
-    for row, first in enumerate(firsts):
-        rows[places[first]] = row
-        places[first] += 1
-    return rows
-
-
-@kernel
 def _mixed(number: int) -> int:
     number = (number ^ (number >> 32)) * _SPREAD
     return number ^ (number >> 32)

@@ -37,7 +37,11 @@ class _Addition:
         codes = self.catalogue.codes
         records = [each.record(codes[each.item_id], time) for each, time, _ in self.given]
         _refuse_shared_event_ids(user.history, records)
-        edited = adding(History.of(records))(user)
+        if any(served for _, _, served in self.given):
+            self._credit(user.history, records)
+        return adding(History.of(records))(user)
+
+    def _credit(self, before: History, records: list[Record]) -> None:
         picks = {
             (record.item, served): record
             for record, (_, _, served) in zip(records, self.given, strict=True)
@@ -46,9 +50,8 @@ class _Addition:
         self.credited = [
             served
             for (_, served), record in picks.items()
-            if self._is_first_pick(user.history, record, served.served_at)
+            if self._is_first_pick(before, record, served.served_at)
         ]
-        return edited
 
     def _is_first_pick(self, before: History, record: Record, since: int) -> bool:
         """False of a retry, whether it repeats the record or gets a later default time."""

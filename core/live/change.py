@@ -3,12 +3,11 @@
 import msgspec
 import numpy as np
 
-from core.arrays import Array, Floats
+from core.arrays import Array, Floats, Mask
 from core.event_types import EventTypes
 from core.history import RECORD, History
-from core.kernel import kernel
-from core.model.interests import interests_of
-from core.model.rows import Rows
+from core.kernel import brief_kernel, kernel
+from core.model.interests import INTEREST, summarise
 from core.records import stamp
 from core.repeats import first_alike
 
@@ -16,6 +15,9 @@ FIRST_PICKS = 20
 """An item's first picks place it among the others until the next training."""
 _COMPANIONS = 20
 COMPANION = np.dtype([("item", "<i4"), ("rating", "<f4")])
+
+_Unpicked = list[tuple[int, int]]
+_Picked = list[tuple[int, float, int]]
 
 
 class Pick(msgspec.Struct, array_like=True, gc=False):
@@ -44,8 +46,9 @@ def describe_change(
     if before is after:
         return None
     records = np.frombuffer(before.records.tobytes() + after.records.tobytes(), RECORD)
-    interests = interests_of(Rows(np.array([0, len(before), len(records)]), records), types)
-    unpicked, picked, kept = _compare_picks(interests.entries, interests.offsets[1])
+    unpicked, picked, kept, latest = _compare(
+        records, len(before), types.kinds, types.weights, types.seen
+    )
     shown = []
     if after.types:
         shown = _first_impressions(records, len(before), types.kinds[types.weights == 0])
@@ -53,8 +56,7 @@ def describe_change(
         return None
     companions = b""
     if any(item >= len(popularity) or popularity[item] < FIRST_PICKS for item, _, _ in picked):
-        latest = interests[1].take(interests[1]["picks"].nonzero()[0][-_COMPANIONS:])
-        companions = latest[["item", "rating"]].astype(COMPANION).tobytes()
+        companions = latest.tobytes()
     return Change(stamp(), [Pick(*pick) for pick in picked], kept, unpicked, shown, companions)
 
 
@@ -62,10 +64,30 @@ def is_impression(records: Array, types: EventTypes) -> Array:
     return np.isin(records["kind"], types.kinds[types.weights == 0])
 
 
+@brief_kernel
+def _compare(
+    records: Array, old: int, kinds: Array, weights: Floats, seen: Mask
+) -> tuple[_Unpicked, _Picked, int, Array]:
+    """Compares the history in the first `old` records with that in the others."""
+    interests = np.empty(len(records), INTEREST)
+    middle = summarise(records[:old], kinds, weights, seen, interests)
+    end = middle + summarise(records[old:], kinds, weights, seen, interests[middle:])
+    unpicked, picked, kept = _compare_picks(interests[:end], middle)
+    return unpicked, picked, kept, _latest_picks(interests[middle:end])
+
+
 @kernel
-def _compare_picks(
-    interests: Array, old: int
-) -> tuple[list[tuple[int, int]], list[tuple[int, float, int]], int]:
+def _latest_picks(interests: Array) -> Array:
+    latest, start = np.empty(_COMPANIONS, COMPANION), _COMPANIONS
+    for interest in interests[::-1]:
+        if interest.picks and start:
+            start -= 1
+            latest[start].item, latest[start].rating = interest.item, interest.rating
+    return latest[start:]
+
+
+@kernel
+def _compare_picks(interests: Array, old: int) -> tuple[_Unpicked, _Picked, int]:
     """The picks that only the first `old` interests have, those that only the others have, and
     how many both have. One whose time moves, as at a second rating, is taken back and made again.
     """
@@ -85,7 +107,7 @@ def _compare_picks(
     return unpicked, picked, is_kept.sum() // 2
 
 
-@kernel
+@brief_kernel
 def _first_impressions(records: Array, old: int, kinds: Array) -> list[int]:
     """Items not shown in the first `old` records: exposure counts users, as popularity does."""
     items = np.full(len(records), -1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from core.arrays import Codes, Floats, Mask
+from core.kernel import kernel
 from core.largest import first_eligible, largest
 
 _KEPT = 400
@@ -22,7 +23,7 @@ class Leaders:
 
     def best(self, counts: Floats, eligible: Mask, count: int) -> Codes:
         if self._risen:
-            contenders = np.union1d(self._ordered, np.array(self._risen, np.int32))
+            contenders = np.concatenate([self._ordered, np.array(self._risen, np.int32)])
             self._ordered, self._risen = _in_order(contenders, counts), []
         found = first_eligible(self._ordered, eligible, count)
         if len(found) < count and len(self._ordered) == _KEPT:
@@ -30,6 +31,16 @@ class Leaders:
         return found
 
 
+@kernel
 def _in_order(items: Codes, counts: Floats) -> Codes:
-    """Of equal counts, the earlier item leads."""
-    return items[np.argsort(-counts[items], kind="stable")[:_KEPT]]
+    """The best, each once. Of equal counts, the earlier item leads. Quick if most are sorted."""
+    ordered, size = np.empty(len(items), np.int32), 0
+    for item in items:
+        slot = size
+        while slot and (counts[ordered[slot - 1]], item) < (counts[item], ordered[slot - 1]):
+            slot -= 1
+        if not slot or ordered[slot - 1] != item:
+            for later in range(size, slot, -1):
+                ordered[later] = ordered[later - 1]
+            ordered[slot], size = item, size + 1
+    return ordered[: min(size, _KEPT)]

@@ -7,7 +7,7 @@ from core.event_types import RATING, EventTypes
 from core.kernel import kernel
 from core.model.rows import Rows
 from core.records import HOUR
-from core.repeats import grouped
+from core.repeats import first_alike
 
 INTEREST = np.dtype(
     [
@@ -22,6 +22,19 @@ INTEREST = np.dtype(
     ]
 )
 
+_TALLY = np.dtype(
+    [
+        ("rating", "<f8"),
+        ("strength", "<f8"),
+        ("events", "<i4"),
+        ("ignored", "<i4"),
+        ("first", "<i4"),  # the rows of `first_time` and `last_time`
+        ("last", "<i4"),
+        ("seen", "?"),
+    ],
+    align=True,
+)
+
 _RECENT_HALF_LIFE, _LATEST_HALF_LIFE = 8.0, 1.0  # in items
 SITTING = HOUR
 _EARLIER_SITTINGS = 0.3
@@ -31,82 +44,73 @@ _NEGLIGIBLE = 0.04
 def interests_of(histories: Rows, types: EventTypes) -> Rows:
     """One entry for each user and item, with a user's latest last."""
     entries = np.empty(len(histories.entries), INTEREST)
-    offsets = _summarise(
-        histories.offsets,
-        frozen(histories.entries),
-        types.kinds,
-        types.weights,
-        types.seen,
-        entries,
+    records = frozen(histories.entries)
+    offsets = _summarise_each(
+        histories.offsets, records, types.kinds, types.weights, types.seen, entries
     )
     return Rows(offsets, entries[: offsets[-1]])
 
 
 @kernel
-def _summarise(
+def _summarise_each(
     offsets: Longs, records: Array, kinds: Array, weights: Floats, seen: Mask, out: Array
 ) -> Longs:
     ends = np.zeros_like(offsets)
     for user in range(len(offsets) - 1):
         history = records[offsets[user] : offsets[user + 1]]
-        # Each item's summary lands in the slot of its latest record, which keeps time order.
-        summaries = np.empty(len(history), INTEREST)
-        used = np.zeros(len(history), np.bool_)
-        by_item = grouped(history["item"].astype(np.int64))
-        start = 0
-        for end in range(1, len(history) + 1):
-            if end == len(history) or history[by_item[end]].item != history[by_item[start]].item:
-                rows = by_item[start:end]
-                latest = _summarise_item(history, rows, kinds, weights, seen, summaries)
-                used[latest] = True
-                start = end
-        count = ends[user]
-        for slot in np.flatnonzero(used):
-            out[count] = summaries[slot]
-            count += 1
-        ends[user + 1] = count
+        ends[user + 1] = ends[user] + summarise(history, kinds, weights, seen, out[ends[user] :])
     return ends
 
 
 @kernel
-def _summarise_item(
-    history: Array, rows: Longs, kinds: Array, weights: Floats, seen: Mask, summaries: Array
-) -> int:
-    rating, strength, events, ignored, was_seen = np.nan, 0.0, 0, 0, False
-    first, last = -1, int(rows[0])
-    for row in rows:
-        record = history[row]
-        weight = 1.0
+def summarise(history: Array, kinds: Array, weights: Floats, seen: Mask, out: Array) -> int:
+    """Writes one user's interests to the start of `out`, and returns how many there are."""
+    items = history["item"].astype(np.int64)
+    firsts = first_alike(items, np.zeros_like(items))
+    tallies, count = _tally(history, firsts, kinds, weights, seen), 0
+    for row, first in enumerate(firsts):
+        tally = tallies[first]
+        if row == tally.last:
+            interest = out[count]
+            interest["item"], interest["seen"] = items[row], tally.seen
+            interest["rating"], interest["strength"] = tally.rating, tally.strength
+            interest["picks"] = min(tally.events + (not np.isnan(tally.rating)), 65_535)
+            interest["ignored"] = min(tally.ignored, 255)
+            interest["first_time"] = history[max(tally.first, 0)].time
+            interest["last_time"] = history[row].time
+            count += 1
+    return count
+
+
+@kernel
+def _tally(history: Array, firsts: Longs, kinds: Array, weights: Floats, seen: Mask) -> Array:
+    """What each item's records add up to, in the row of its first record."""
+    tallies = np.zeros(len(history), _TALLY)
+    for row, record in enumerate(history):
+        tally, weight = tallies[firsts[row]], 1.0
+        if row == firsts[row]:
+            tally.rating, tally.first, tally.last = np.nan, -1, row
         if record.kind == RATING:
-            rating, was_seen = record.value, True
-            strength = max(strength, 0.0)  # a later rating overrules a rejection
+            tally.rating, tally.seen = record.value, True
+            tally.strength = max(tally.strength, 0.0)  # a later rating overrules a rejection
         else:
             known = np.searchsorted(kinds, record.kind)
             if known == len(kinds) or kinds[known] != record.kind:
                 continue  # its type has been taken out of the settings
             weight = weights[known]
-            was_seen |= seen[known]
+            tally.seen |= seen[known]
             if weight == 0:
-                ignored += 1
+                tally.ignored += 1
                 continue
             value = 1.0 if np.isnan(record.value) else record.value
             # A rejection wipes out earlier picks; a negative value, such as a return, nets them.
-            strength = weight if weight < 0 else max(max(strength, 0.0) + weight * value, 0.0)
-            events = events + (value > 0) if strength > 0 else 0
-        ignored, last = 0, row
-        if first < 0 and weight > 0:
-            first = row
-
-    summary = summaries[last]
-    summary["item"] = history[last].item
-    summary["rating"] = rating
-    summary["strength"] = strength
-    summary["picks"] = min(events + (not np.isnan(rating)), 65_535)
-    summary["ignored"] = min(ignored, 255)
-    summary["seen"] = was_seen
-    summary["first_time"] = history[max(first, 0)].time
-    summary["last_time"] = history[last].time
-    return last
+            netted = max(max(tally.strength, 0.0) + weight * value, 0.0)
+            tally.strength = weight if weight < 0 else netted
+            tally.events = tally.events + (value > 0) if tally.strength > 0 else 0
+        tally.ignored, tally.last = 0, row
+        if tally.first < 0 and weight > 0:
+            tally.first = row
+    return tallies
 
 
 @kernel
