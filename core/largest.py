@@ -76,7 +76,7 @@ def best_first(scores: Doubles, count: int) -> Longs:
 def first_eligible(ordered: Codes, eligible: Mask, count: int) -> Codes:
     found, size = np.empty(count, np.int32), 0
     for code in ordered:
-        if size < count and code < len(eligible) and eligible[code]:
+        if size < count and 0 <= code < len(eligible) and eligible[code]:
             found[size] = code
             size += 1
     return found[:size]

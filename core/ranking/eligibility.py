@@ -2,27 +2,42 @@
 
 import numpy as np
 
-from core.arrays import Codes, Mask
+from core.arrays import NO_CODES, Codes, Mask
 from core.kernel import kernel
+from core.largest import first_eligible
 from core.live.catalogue import Catalogue
 from core.ranking.query import Query
 
 
-def eligible_items(catalogue: Catalogue, query: Query) -> Mask:
-    eligible = catalogue.listable().copy()
+class Without:
+    """Within a `with`, the mask itself lacks these items: copying a million places would take
+    longer than ranking. Nobody else may read the mask meanwhile."""
+
+    __slots__ = ("_mask", "_taken")
+
+    def __init__(self, mask: Mask, codes: Codes) -> None:
+        self._mask, self._taken = mask, first_eligible(codes, mask, len(codes))
+
+    def __enter__(self) -> Mask:
+        mark(self._mask, self._taken, False)
+        return self._mask
+
+    def __exit__(self, *_: object) -> None:
+        mark(self._mask, self._taken, True)
+
+
+def eligible_items(catalogue: Catalogue, query: Query) -> Without:
+    """For a `with`, under the catalogue's lock."""
+    eligible = catalogue.listable()
     if query.where is not None:
-        eligible &= catalogue.matching(query.where)
+        eligible = eligible & catalogue.matching(query.where)
     if query.candidates is not None:
-        eligible &= mask_of(query.candidates, len(eligible))
+        eligible = eligible & mask_of(query.candidates, len(eligible))
     if query.seen == "only":
-        eligible &= mask_of(query.profile.seen, len(eligible))
-    elif query.seen == "exclude":
-        mark(eligible, query.profile.seen, False)
-    if len(query.exclude):
-        mark(eligible, query.exclude, False)
-    if query.seeds is not None:
-        mark(eligible, query.seeds.items, False)
-    return eligible
+        eligible = eligible & mask_of(query.profile.seen, len(eligible))
+    seen = query.profile.seen if query.seen == "exclude" else NO_CODES
+    seeds = NO_CODES if query.seeds is None else query.seeds.items
+    return Without(eligible, np.concatenate([seen, query.exclude, seeds]))
 
 
 def mask_of(codes: Codes, size: int) -> Mask:

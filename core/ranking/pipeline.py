@@ -10,7 +10,7 @@ from core.live.live import Live
 from core.model.model import Model
 from core.ranking.adjust import diversified, explored_slots, worth_exploring
 from core.ranking.blend import Blend, distinct
-from core.ranking.eligibility import eligible_items, mark
+from core.ranking.eligibility import Without, eligible_items
 from core.ranking.explain import explain
 from core.ranking.factors import Factor, factors_of, favoured, multiplied
 from core.ranking.query import Because, Page, Query, Strategy
@@ -30,9 +30,8 @@ class _Ranked(NamedTuple):
 
 def rank(model: Model, live: Live, query: Query) -> Page:
     context = Context(model, live, query.seeds or query.profile)
-    with live.lock:
+    with live.lock, eligible_items(live.catalogue, query) as eligible:
         live.trending.reserve(len(live.catalogue))
-        eligible = eligible_items(live.catalogue, query)
         qualifying = _count_past(query.k, eligible)
         k, explored = min(query.k, qualifying), None
         if query.explore:
@@ -55,15 +54,16 @@ def _count_past(k: int, eligible: Mask) -> int:
 
 
 def _fill(context: Context, query: Query, eligible: Mask, k: int) -> _Ranked:
-    """Each step of the strategy takes the slots that are left, and its items out of `eligible`."""
-    steps, factors = chain(query.strategy, context), factors_of(context, query)
-    ranked = _Ranked(steps[0].strategy, NO_CODES, _NO_SCORES, [])
-    for step in steps:
-        if len(ranked.items) == k:
-            break
-        found = _best(step, context, query, factors, eligible, k - len(ranked.items))
-        mark(eligible, found.items, False)
-        ranked = _followed_by(ranked, found) if len(ranked.items) else found
+    """Each step of the strategy takes the slots that are left."""
+    (first, *fillers), factors = chain(query.strategy, context), factors_of(context, query)
+    if not k:
+        return _Ranked(first.strategy, NO_CODES, _NO_SCORES, [])
+    ranked = _best(first, context, query, factors, eligible, k)
+    for step in fillers:
+        if missing := k - len(ranked.items):
+            with Without(eligible, ranked.items) as others:
+                found = _best(step, context, query, factors, others, missing)
+            ranked = _followed_by(ranked, found) if len(ranked.items) else found
     return ranked
 
 
@@ -105,7 +105,8 @@ def _followed_by(ranked: _Ranked, filler: _Ranked) -> _Ranked:
 def _explore(ranked: _Ranked, context: Context, eligible: Mask, slots: Mask) -> _Ranked:
     items, scores = np.empty(len(slots), np.int32), np.zeros(len(slots))
     items[~slots], scores[~slots] = ranked.items, ranked.scores
-    items[slots] = worth_exploring(context, eligible, int(slots.sum()))
+    with Without(eligible, ranked.items) as unlisted:
+        items[slots] = worth_exploring(context, unlisted, int(slots.sum()))
     others, explored = iter(ranked.because), Because("explore")
     because = [explored if slot else next(others, explored) for slot in slots]
     return _Ranked(ranked.strategy, items, scores, because)

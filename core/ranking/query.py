@@ -1,7 +1,8 @@
 """What is asked of a list, and what comes back."""
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+import msgspec
 
 from core.arrays import NO_CODES, Array, Codes, Mask
 from core.live.filter import Filter
@@ -20,8 +21,7 @@ class Boost(NamedTuple):
     by: float
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Query:
+class Query(msgspec.Struct, frozen=True, eq=False):
     strategy: Strategy
     k: int
     profile: Profile
@@ -30,7 +30,7 @@ class Query:
     """An item to find others like, or a cart: it is scored in place of the profile, and its
     items are left out. The profile still says what has been seen, and predicts the ratings."""
     seen: Seen = "exclude"
-    exclude: Codes = field(default_factory=lambda: NO_CODES)
+    exclude: Codes = NO_CODES
     """With the items of earlier pages. Here and in `candidates`, unknown codes are ignored."""
     depth: int = 0
     """How many items the earlier pages had."""
@@ -48,8 +48,7 @@ class Because(NamedTuple):
     """For `history`: the items that added most to the score, the strongest first."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Page:
+class Page(msgspec.Struct, frozen=True, eq=False):
     strategy: Strategy
     """What answered: `popular` where a personal list was asked for and nothing is known."""
     items: Codes

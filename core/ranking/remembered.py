@@ -5,8 +5,6 @@ are applied anew each time, so a list is the same whether that memo is full or e
 """
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -15,7 +13,7 @@ from core.arrays import NO_CODES, Codes, Floats, Mask
 from core.kernel import kernel
 from core.largest import first_eligible
 from core.ranking.blend import SHORT_LIST, Blend, distinct
-from core.ranking.eligibility import mark
+from core.ranking.eligibility import Without
 from core.ranking.signals.base import Context, Scorer, Signal
 
 _ENOUGH = 0.75
@@ -61,7 +59,8 @@ class _Remembered(Scorer):
         """The candidates for a short list, if every item were available."""
         memo = self._memo
         if memo.with_seen != with_seen:
-            with _all_but(NO_CODES if with_seen else self._context.profile.seen, size) as allowed:
+            seen = NO_CODES if with_seen else self._context.profile.seen
+            with Without(_everything(size), seen) as allowed:
                 memo.proposed = distinct(self._blend().propose(allowed, SHORT_LIST))
             memo.with_seen = with_seen
         return memo.proposed
@@ -72,16 +71,12 @@ class _Remembered(Scorer):
         return self._bound
 
 
-@contextmanager
-def _all_but(codes: Codes, size: int) -> Iterator[Mask]:
+def _everything(size: int) -> Mask:
     """A thread reuses one mask, since filling a million places takes longer than the search."""
-    if len(getattr(_room, "everything", ())) != size or not size:
-        _room.everything = np.ones(size, np.bool_)
-    mark(_room.everything, codes, False)
-    try:
-        yield _room.everything
-    finally:
-        mark(_room.everything, codes, True)
+    mask: Mask | None = getattr(_room, "everything", None)
+    if mask is None or len(mask) != size:
+        mask = _room.everything = np.ones(size, np.bool_)
+    return mask
 
 
 @kernel

@@ -46,7 +46,8 @@ def example_of(replay: Replay, case: Case, *, with_repeats: bool) -> Example | N
     if not len(liked):
         return None
     profile, live = replay.profile(case), replay.live
-    unseen = eligible_items(live.catalogue, Query("personalized", K, profile))
+    with eligible_items(live.catalogue, Query("personalized", K, profile)) as eligible:
+        unseen = eligible.copy()
     blend = Blend(SIGNALS, context := Context(replay.model, live, profile))
     proposals = blend.propose(unseen, K)
     if with_repeats:
