@@ -21,7 +21,7 @@ _SWITCH_INTERVAL = 0.0005
 """How long a background thread can keep a request from the interpreter. Python's own is 5 ms."""
 _COLLECT_AFTER = (5_000, 2, 20)
 """Above what the requests under way hold. At Python's own 700 objects, they would seem long-lived,
-and bring on full collections, which walk every hot user."""
+and bring on full collections."""
 
 
 def start_worker(settings: Settings) -> ASGIApp:

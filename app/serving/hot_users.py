@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+
+import msgspec
 
 from app.serving.taste_index import TasteIndex
 from core.arrays import Floats
@@ -19,9 +20,11 @@ _BYTES_PER_USER = 9_000
 """Python's own objects, and the profile's memo."""
 
 
-@dataclass(eq=False, slots=True)
-class HeldUser:
-    """A user at one revision. The profile is made when it is first needed."""
+class HeldUser(msgspec.Struct, eq=False, gc=False):
+    """A user at one revision. The profile is made when it is first needed.
+
+    It and all its parts have `gc=False`: the collector would stop the worker to walk hot users.
+    """
 
     stored: StoredUser
     active_at: int = 0
@@ -67,6 +70,10 @@ class HotUsers:
     def everyone(self) -> list[HeldUser]:
         with self._lock:
             return list(self._users.values())
+
+    def user_ids(self) -> list[str]:
+        with self._lock:
+            return list(self._users)
 
     def has_room_for(self, held: HeldUser) -> bool:
         return self.nbytes + self._bytes_of(held) <= self.budget

@@ -1,26 +1,24 @@
 """What a profile remembers from one list to the next. `core.ranking.remembered` fills it."""
 
+import msgspec
 import numpy as np
 
-from core.arrays import NO_CODES
+from core.arrays import NO_CODES, Codes, Floats
 
 _NO_SCORES = np.zeros((0, 0), np.float32)
 
 
-class Memo:
+class Memo(msgspec.Struct, eq=False, gc=False):
     """What the signals from the history last proposed and scored, under one edition of a model."""
 
-    __slots__ = ("edition", "items", "proposed", "scores", "with_seen")
-
-    def __init__(self) -> None:
-        self._forget(edition=0)
+    edition: int = 0
+    with_seen: bool | None = None
+    proposed: Codes = NO_CODES
+    items: Codes = NO_CODES
+    scores: Floats = _NO_SCORES
 
     def of_edition(self, edition: int) -> "Memo":
         if edition != self.edition:
-            self._forget(edition)
+            self.edition, self.with_seen = edition, None
+            self.proposed, self.items, self.scores = NO_CODES, NO_CODES, _NO_SCORES
         return self
-
-    def _forget(self, edition: int) -> None:
-        self.edition = edition
-        self.with_seen: bool | None = None
-        self.proposed, self.items, self.scores = NO_CODES, NO_CODES, _NO_SCORES

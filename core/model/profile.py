@@ -1,7 +1,6 @@
 """Fold-in: all that a model makes of one user, stored or anonymous."""
 
-from dataclasses import dataclass, field
-
+import msgspec
 import numpy as np
 
 from core.arrays import Array, Codes, Floats, Longs
@@ -24,8 +23,7 @@ from core.user import User
 _NONE_IGNORED = np.zeros(0, np.uint8)
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Profile:
+class Profile(msgspec.Struct, frozen=True, eq=False, gc=False):
     """The arrays are by item of the history, with the latest last."""
 
     version: str | None
@@ -47,7 +45,7 @@ class Profile:
     """Whether the model knows anything that sets this user apart."""
     tags: Array
     """The terms of the onboarding tags."""
-    memo: Memo = field(default_factory=Memo)
+    memo: Memo = msgspec.field(default_factory=Memo)
 
     @property
     def taste(self) -> Floats:
@@ -77,7 +75,8 @@ def fold_in(
         prior = starting_vectors(model, [user.attributes])
         if tags and model.content.from_tags:
             prior += model.content.from_tags.apply(tag_terms)
-        vectors = Vectors(*(rows[0] for rows in fold_in_many(model, history, interests, prior)))
+        rows = fold_in_many(model, history, interests, prior)
+        vectors = Vectors(rows.picking[0], rows.recent[0], rows.rating[0])
     return Profile(
         version=model.version,
         edition=model.edition if provisional else None,

@@ -1,7 +1,6 @@
 """A user's vectors, and the form in which the trainer publishes them."""
 
-from typing import NamedTuple
-
+import msgspec
 import numpy as np
 
 from core.arrays import Floats
@@ -10,7 +9,7 @@ from core.model.model import Model
 _VERSION_BYTES = 16
 
 
-class Vectors(NamedTuple):
+class Vectors(msgspec.Struct, frozen=True, eq=False, gc=False):
     """Of one user, or with a row for each of many."""
 
     picking: Floats
@@ -23,7 +22,8 @@ class Vectors(NamedTuple):
 def pack_vectors(version: str, vectors: Vectors) -> list[bytes]:
     """Many users' vectors, as they are published beside each history."""
     tag = _tag(version)
-    return [tag + row.tobytes() for row in np.hstack(vectors)]
+    rows = np.hstack([vectors.picking, vectors.recent, vectors.rating])
+    return [tag + row.tobytes() for row in rows]
 
 
 def unpack_vectors(model: Model, published: bytes | None) -> Vectors | None:

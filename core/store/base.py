@@ -9,6 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
+import msgspec
+
 from core.errors import StoreRefused
 
 FORMAT = 1
@@ -26,7 +28,7 @@ FeedPosition = tuple[int, ...]
 """Where a reader is in each of the store's shards. `()` is the start of any feed."""
 
 
-class StoredUser(NamedTuple):
+class StoredUser(msgspec.Struct, frozen=True, gc=False):
     user_id: str
     revision: int
     document: bytes | None
@@ -86,7 +88,8 @@ class Store(ABC):
         """The catalogue's version and these users' revisions, in one round trip."""
 
     @abstractmethod
-    def read_users(self, user_ids: Sequence[str]) -> list[StoredUser]: ...
+    def read_users(self, user_ids: Sequence[str], *, vectors: bool = True) -> list[StoredUser]:
+        """Without `vectors` it is quicker, and nobody has one."""
 
     @abstractmethod
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:

@@ -1,7 +1,6 @@
 """Every write to users and items: read, change in Python, and write back unless overtaken."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import msgspec
 
@@ -29,7 +28,7 @@ _ITEMS_PER_WRITE = 500
 def adding(new: History, *, add_up: bool = False) -> UserEdit:
     def edit(user: User) -> User:
         merged = user.history.merged(new, add_up=add_up)
-        return user if merged is user.history else replace(user, history=merged)
+        return user if merged is user.history else User(merged, user.attributes)
 
     return edit
 
@@ -72,7 +71,7 @@ class Ledger:
         while pending:
             writes = [
                 write
-                for stored in self._store.read_users(pending)
+                for stored in self._store.read_users(pending, vectors=False)
                 if (write := self._edited_user(stored, edits[stored.user_id], announce))
             ]
             written = self._store.write_users(writes) if writes else []

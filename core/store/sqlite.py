@@ -32,6 +32,9 @@ _USERS = """
     SELECT id, revision, document, vector
     FROM users JOIN documents USING (number) LEFT JOIN vectors USING (number, revision)
 """
+_USERS_WITHOUT_VECTORS = """
+    SELECT id, revision, document, NULL FROM users JOIN documents USING (number)
+"""
 _PUT_DOCUMENTS = """
     INSERT INTO documents VALUES {}
     ON CONFLICT DO UPDATE SET document = excluded.document, padding = excluded.padding
@@ -61,8 +64,9 @@ class SqliteStore(Store):
         found = {user_id: revision for _, user_id, revision in rows}
         return Revisions(rows[0][0], [found.get(user_id, ABSENT) for user_id in user_ids])
 
-    def read_users(self, user_ids: Sequence[str]) -> list[StoredUser]:
-        rows = self._read(f"{_USERS} WHERE id IN (SELECT value FROM json_each(?))", _json(user_ids))
+    def read_users(self, user_ids: Sequence[str], *, vectors: bool = True) -> list[StoredUser]:
+        users = _USERS if vectors else _USERS_WITHOUT_VECTORS
+        rows = self._read(f"{users} WHERE id IN (SELECT value FROM json_each(?))", _json(user_ids))
         found = {row[0]: row for row in rows}
         return [StoredUser(*found.get(each, (each, ABSENT, None, None))) for each in user_ids]
 

@@ -16,14 +16,16 @@ class Picking(Scorer):
         self._table = self._model.picking.item_factors
 
     def best(self, eligible: Mask, count: int) -> Codes:
-        return self._table.search(self._profile.directions.sum(axis=0), eligible, count)
+        directions = self._profile.directions
+        return self._table.search(directions[0] + directions[1], eligible, count)
 
     def score(self, items: Codes, out: Floats) -> None:
         _score(self._table.take(items), self._profile.directions, out)
 
     def shares(self, items: Codes, slopes: Floats) -> Floats:
         profile, head, factors = self._profile, self._model.picking, self._table.take(items)
-        whole, recent = (np.linalg.norm(vector) + 1e-9 for vector in profile.vectors[:2])
+        vectors = profile.vectors.picking, profile.vectors.recent
+        whole, recent = (np.linalg.norm(vector) + 1e-9 for vector in vectors)
         towards = slopes[1, :, None] * unit(factors) / recent
         shares = head.shares(profile.items, profile.affinity, slopes[0, :, None] * factors / whole)
         if last := profile.recent.shape[1]:

@@ -59,8 +59,8 @@ class RedisStore(Store):
     def revisions(self, user_ids: Sequence[str]) -> Revisions:
         return self._users.revisions(user_ids)
 
-    def read_users(self, user_ids: Sequence[str]) -> list[StoredUser]:
-        return self._users.read(user_ids)
+    def read_users(self, user_ids: Sequence[str], *, vectors: bool = True) -> list[StoredUser]:
+        return self._users.read(user_ids) if vectors else self._users.read_documents(user_ids)
 
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
         return self._users.write(writes, now())

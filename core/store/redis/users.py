@@ -46,6 +46,10 @@ class RedisUsers:
         values = self._link.get([key for each in user_ids for key in self._keys(each)])
         return list(map(_stored_user, user_ids, values[::2], values[1::2]))
 
+    def read_documents(self, user_ids: Sequence[str]) -> list[StoredUser]:
+        documents = self._link.get([self._shards.of(each).documents + each for each in user_ids])
+        return list(map(_stored_user, user_ids, documents))
+
     def write(self, writes: Sequence[UserWrite], moment: int) -> list[bool]:
         # The script checks the catalogue's head itself where it can, which saves a round trip.
         head = [] if self._link.clustered else [self._items.head.key]
@@ -140,7 +144,7 @@ class RedisUsers:
         ]
 
 
-def _stored_user(user_id: str, document: bytes | None, vector: bytes | None) -> StoredUser:
+def _stored_user(user_id: str, document: bytes | None, vector: bytes | None = None) -> StoredUser:
     if document is None:
         return StoredUser(user_id, ABSENT, None, None)
     revision = document[:_REVISION_DIGITS]

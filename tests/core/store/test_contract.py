@@ -111,6 +111,7 @@ def test_a_vector_lasts_only_as_long_as_its_revision(store):
     revision = put(store, "a")
     store.write_vectors([("a", revision, b"vector")])
     assert store.read_users(["a"]) == [StoredUser("a", revision, b"history", b"vector")]
+    assert store.read_users(["a"], vectors=False) == [StoredUser("a", revision, b"history", None)]
     put(store, "a")
     store.write_vectors([("a", revision, b"late")])
     assert store.read_users(["a"])[0].vector is None

@@ -7,6 +7,7 @@ from itertools import count
 import hypothesis
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from msgspec.structs import replace
 
 from core.settings import Settings
 from core.store.base import ABSENT, StoredUser, UserWrite
@@ -60,7 +61,7 @@ class StoreMachine(RuleBasedStateMachine):
         revision = self.revision(name, stale)
         self.store.write_vectors([(name, revision, vector)])
         if revision == self.users[name].revision != ABSENT:
-            self.users[name] = self.users[name]._replace(vector=vector)
+            self.users[name] = replace(self.users[name], vector=vector)
 
     @rule()
     def follow_feed(self):
