@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
+from app.serving.pacing import gently
 from core.event_types import EventTypes
 from core.model.model import Model
 from core.records import SECOND, now
 from core.store.base import ABSENT, Store
 
-WARMING_STRETCH = 0.002
-"""In seconds. Requests compete for the interpreter meanwhile."""
 _USERS_PER_CHECK = 1_000
 _OVERLAP = 2 * SECOND
 """A write can become visible a little after the time that it carries."""
@@ -67,12 +66,9 @@ class Deployment:
 
     def retire(self) -> None:
         """Frees the hot users a few at a time. All at once would stop every request."""
-        users = self.hot.everyone()
-        while users:
-            until = time.monotonic() + WARMING_STRETCH
-            while users and time.monotonic() < until:
-                self.hot.drop(users.pop().stored.user_id)
-            time.sleep(2 * WARMING_STRETCH)
+        self.forget_scan()  # it refers back to this, and would keep the model mapped
+        for user_id in gently(self.hot.user_ids()):
+            self.hot.drop(user_id)
 
     def recheck(self, users: Sequence[HeldUser]) -> bool:
         """Drop the deleted ones among hot users, and read the changed again. True if any was."""

@@ -3,21 +3,23 @@
 import hashlib
 import threading
 import time
-from itertools import takewhile
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from itertools import repeat, takewhile
+from typing import Any, NamedTuple
 
 from app import metrics
 from app.logs import logger
-from app.serving.deployment import WARMING_STRETCH, Deployment
+from app.serving.deployment import Deployment
+from app.serving.pacing import STRETCH, gently
 from core.errors import DamagedModel, NotFound
 from core.model.fresh import with_fresh_items
 from core.model.model import NO_MODEL, Model
-from core.ranking.warm_up import warm_up
+from core.ranking.warm_up import warming_up
 from core.settings import Settings
 from core.store.mirror import Mirror
 from core.store.registry import ModelState, Registry
 
-_WARM_BEFORE_SWAP = 0.5
+_STRETCHES_OF_WARMING = 200
 _RETRY_DAMAGED_AFTER = 60
 _MODELS_AND_USERS, _LEAST_FOR_USERS = 1_200 * 2**20, 256 * 2**20
 
@@ -50,9 +52,11 @@ class Deployments:
         self._warm = warm
         self._refused_until: dict[str, float] = {}
         self._lock = threading.RLock()
+        self._paced: Callable[[Iterable[Any]], Iterable[Any]] = iter  # nobody is waiting yet
         self.split = Split(self._deploy(NO_MODEL, published_at=None))
         self._swap(Split(self._first_sound(self.registry.state()) or self.split.main))
         self.follow()
+        self._paced = gently if warm else iter
 
     def follow(self) -> None:
         """Serve what the registry says. A damaged version leaves the last good one in place."""
@@ -73,6 +77,12 @@ class Deployments:
             self.registry.activate(version, share)
             self._refused_until.clear()
             self.follow()
+
+    def warm_users(self, deployment: Deployment | None = None) -> None:
+        """Load some more of the recently written users."""
+        for stretch in self._paced(repeat(STRETCH, _STRETCHES_OF_WARMING)):
+            if not (deployment or self.split.main).warm(stretch):
+                break
 
     def place_fresh_items(self) -> None:
         for deployment in self.split.serving:
@@ -102,7 +112,7 @@ class Deployments:
             return None
 
     def _load(self, version: str) -> tuple[Model, int]:
-        published, arrays = self.registry.load(version)
+        published, arrays = self.registry.load(version, self._paced)
         try:
             return Model.from_arrays(version, arrays), published.created_at
         except TypeError:
@@ -112,15 +122,15 @@ class Deployments:
         self._mirror.sync()  # the model may know items that this worker has not heard of
         model = with_fresh_items(model, self._mirror.live)
         if self._warm:
-            warm_up(model, self._types)
+            for _ in self._paced(warming_up(model, self._types)):
+                pass
         return Deployment(model, published_at, self._mirror.store, self._types)
 
     def _swap(self, split: Split) -> None:
         for deployment in split.serving:
             deployment.hot.budget = self._budget(split) // len(split.serving)
-        until = time.monotonic() + _WARM_BEFORE_SWAP
-        while self._warm and time.monotonic() < until and split.main.warm(WARMING_STRETCH):
-            time.sleep(2 * WARMING_STRETCH)
+        if self._warm:
+            self.warm_users(split.main)
         retired, self.split = set(self.split.serving) - set(split.serving), split
         versions = [each.model.version or "no model yet" for each in split.serving]
         logger.info("serving %s", " and ".join(versions))

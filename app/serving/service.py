@@ -9,7 +9,6 @@ from app import metrics
 from app.serving.attribution import Attribution
 from app.serving.background import repeating
 from app.serving.deletions import Deletions
-from app.serving.deployment import WARMING_STRETCH
 from app.serving.deployments import Deployments
 from app.serving.histories import Histories
 from app.serving.items import Items
@@ -60,7 +59,7 @@ class Service:
     def running(self) -> Iterator[None]:
         pauses = {
             self._follow_store: 0.05,
-            self._warm_users: 0.02,
+            self.deployments.warm_users: 0.1,
             self.deployments.follow: 0.2,
             self.deployments.place_fresh_items: 1,
             self._deletions.follow: 1,
@@ -77,9 +76,6 @@ class Service:
     def _follow_store(self) -> None:
         self._mirror.sync()
         self._mirror.checkpoint()
-
-    def _warm_users(self) -> None:
-        self.deployments.split.main.warm(WARMING_STRETCH)
 
     def _set_gauges(self) -> None:
         split = self.deployments.split

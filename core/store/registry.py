@@ -1,7 +1,7 @@
 """Publishing, choosing and loading model versions, over the store's values and blobs."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -100,11 +100,14 @@ class Registry:
             return self.activate(version)
         return self._update(lambda books: books.state.roll_back()).state
 
-    def load(self, version_name: str) -> tuple[Version, dict[str, Array]]:
+    def load(
+        self, version_name: str, paced: Callable[[Iterable[bytes]], Iterable[bytes]] = iter
+    ) -> tuple[Version, dict[str, Array]]:
+        """If the file must be fetched, its chunks pass through `paced`."""
         state = self.state()
         version = state.version(version_name)
         listed = {each.checksum for each in state.versions}
-        arrays = self._cache.arrays(version.checksum, lambda: self._fetch(version), keep=listed)
+        arrays = self._cache.arrays(version.checksum, lambda: paced(self._fetch(version)), listed)
         check_finite(arrays)
         return version, arrays
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from core.model.model import Model
-from core.ranking.warm_up import warm_up
+from core.ranking.warm_up import warming_up
 from core.settings import TrainingSettings
 from core.store.model_file import check_finite
 from foldin.sample import GENRES
@@ -159,7 +159,7 @@ def test_tiny_and_odd_data_trains_and_serves(histories, attributes):
     items = {entry[0]: attributes for each in histories.values() for entry in each} | {"spare": {}}
     world = world_of(dataset_of(histories, items, dict.fromkeys(histories, attributes)))
     check_finite(world.model.to_arrays())
-    warm_up(world.model, TYPES)
+    list(warming_up(world.model, TYPES))
     page = world.page(next(iter(histories.values())), seen="include", k=100, explain=True)
     assert len(page.items) == len(items)
     assert np.isfinite(page.scores).all()
