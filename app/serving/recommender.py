@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -12,14 +12,17 @@ from app.schemas.options import ListOptions, ListRequest, Pair
 from app.schemas.replies import ItemList, Prediction, Predictions
 from app.serving.attribution import Attribution
 from app.serving.deployments import Deployments
+from app.serving.hot_users import HeldUser
 from app.serving.lists import ListMaker
-from app.serving.reader import Reader, Wanted
+from app.serving.reader import Reader
 from core.errors import InvalidInput
+from core.model.model import Model
 from core.model.profile import predict
 from core.ranking.query import Strategy
 from core.records import NO_TIME
 
 MAX_BATCH_ITEMS = 100_000
+_USERS_PER_READ = 100
 
 _lists_counter = cache(metrics.LISTS.labels)
 
@@ -54,15 +57,12 @@ class Recommender:
     async def serve_batch(self, requests: Sequence[ListRequest]) -> list[ItemList]:
         if sum(request.k for request in requests) > MAX_BATCH_ITEMS:
             raise InvalidInput(f"k: a batch cannot ask for more than {MAX_BATCH_ITEMS:,} items")
-        wanted = self._with_deployments([request.user_id for request in requests])
-        users, degraded = await self._reader.read(wanted)
         replies = []
-        for request, (deployment, _), held in zip(requests, wanted, users, strict=True):
-            uncounted = self._attribution.request_id(None, request.user_id)
-            replies.append(self._lists.make(deployment.model, held, request, uncounted))
+        async for row, model, held, degraded in self._in_turns([each.user_id for each in requests]):
+            uncounted = self._attribution.request_id(None, requests[row].user_id)
+            replies.append(self._lists.make(model, held, requests[row], uncounted))
             if degraded:
                 replies[-1]["degraded"] = True
-            await asyncio.sleep(0)  # other requests get their turn
         return replies
 
     async def predict(self, pairs: Sequence[Pair]) -> Predictions:
@@ -72,23 +72,32 @@ class Recommender:
         rows_by_user = defaultdict(list)
         for row, pair in enumerate(pairs):
             rows_by_user[pair.user_id].append(row)
-        wanted = self._with_deployments(list(rows_by_user))
-        users, degraded = await self._reader.read(wanted)
+        reply = Predictions(predictions=predictions)
         catalogue, types = self._lists.live.catalogue, self._lists.settings.types
-        for rows, (deployment, _), held in zip(rows_by_user.values(), wanted, users, strict=True):
+        user_ids = list(rows_by_user)
+        async for place, model, held, degraded in self._in_turns(user_ids):
+            rows = rows_by_user[user_ids[place]]
             items = catalogue.encode(pairs[row].item_id for row in rows)
             times = [pairs[row].timestamp for row in rows]
             moments = np.array([NO_TIME if time is None else time for time in times], np.int64)
-            ratings = predict(deployment.model, held.user, types, items, moments)
+            ratings = predict(model, held.user, types, items, moments)
             if ratings is not None:
                 for row, rating in zip(rows, ratings.tolist(), strict=True):
                     predictions[row]["rating"] = rating
-            await asyncio.sleep(0)
-        reply = Predictions(predictions=predictions)
-        if degraded:
-            reply["degraded"] = True
+            if degraded:
+                reply["degraded"] = True
         return reply
 
-    def _with_deployments(self, user_ids: Sequence[str | None]) -> Wanted:
+    async def _in_turns(
+        self, user_ids: Sequence[str | None]
+    ) -> AsyncIterator[tuple[int, Model, HeldUser, bool]]:
+        """Each one's place, model and state, and whether that is degraded. Other requests get
+        their turn in between."""
         split = self._deployments.split
-        return [(split.deployment_for(user_id), user_id) for user_id in user_ids]
+        for start in range(0, len(user_ids), _USERS_PER_READ):
+            page = user_ids[start : start + _USERS_PER_READ]
+            wanted = [(split.deployment_for(user_id), user_id) for user_id in page]
+            users, degraded = await self._reader.read(wanted)
+            for row, (deployment, _) in enumerate(wanted):
+                yield start + row, deployment.model, users[row], degraded
+                await asyncio.sleep(0)

@@ -235,3 +235,15 @@ def test_an_item_newer_than_the_model_is_placed_by_its_attributes(http, shelf):
             return [ids(items)[0] for items in lists]
 
         eventually(lambda: favourites() == horror + comedy, patience=15)
+
+
+def test_long_batches_keep_each_reply_with_its_user(http):
+    users = [f"user-{number}" for number in range(1, 206)]
+    lists = ok(http.post("/v1/recommendations", json=[{"user_id": u, "k": 1} for u in users]))
+    firsts = [each["items"][0] for each in lists]
+    pairs = [{"user_id": u, "item_id": i["item_id"]} for u, i in zip(users, firsts, strict=True)]
+    predictions = ok(http.post("/v1/predictions", json=pairs))["predictions"]
+    for row in (0, 100, 204):
+        assert ids(lists[row]) == ids(list_of(http, users[row], k=1))
+        alone = ok(http.post("/v1/predictions", json=[pairs[row]]))
+        assert alone["predictions"] == [predictions[row]]
