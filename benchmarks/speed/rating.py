@@ -1,9 +1,12 @@
 """The rating head beside myFM, on Jester with a random fifth held out.
 
-myFM has the settings of `benchmarks.quality`, and one core, as it has no threads. It runs once,
-since it takes minutes, and only its sampling is timed. foldin has every core. Its time is that of
-the shortest whole fit, users' vectors included, that reaches myFM's RMSE: the head with more and
-more Bayesian sweeps, and last the whole default model, which also learns a calibration.
+myFM has 24 factors, and stops at the 50 samples that it needs for an RMSE of 3.98. It is still
+gaining then, so no idle sample counts against it. It has one core, as it has no threads. It runs
+once, since it takes minutes, and only its sampling is timed.
+
+foldin has every core. Its time is that of the shortest whole fit, users' vectors included, that
+reaches myFM's RMSE: the head with more and more Bayesian sweeps, and last the whole default model,
+which also learns a calibration.
 """
 
 import math
@@ -45,7 +48,7 @@ def measure(plan: Plan, report: Report) -> None:
         train, test = score.split_at_random(datasets.read(plan.public_data, "jester"))
     except datasets.MissingData as missing:
         raise Skipped(missing) from None
-    dataset, peer = dataset_of(train, {}), MyFm()
+    dataset, peer = dataset_of(train, {}), MyFm(factors=24, samples=50)
     fits: dict[str, Callable[[], Fitted]] = {
         f"foldin, {sweeps} sweeps": partial(_head, dataset, sweeps) for sweeps in _SWEEPS
     }
