@@ -14,7 +14,7 @@ fills them itself, by name:
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
@@ -30,6 +30,7 @@ from starlette.types import Message
 from app.api.problems import MEDIA_TYPE, RETRY_SOON
 from app.schemas.fields import Closed, InvalidFields, validated
 from app.serving.service import Service
+from app.serving.waiting import on_a_thread
 from core.errors import InvalidInput
 from core.records import parse_id
 
@@ -38,6 +39,8 @@ MAX_TOKEN_BODY_BYTES = 2**20
 MAX_BODY_SECONDS = 30
 """Or senders that never finish would take up all of `max_requests`."""
 _REMEMBERED_QUERIES, _SHORT_QUERY_BYTES = 128, 256
+_LONG_BODY_BYTES = 10_000
+"""Checking a longer one takes milliseconds, which on a thread hold up no other request."""
 
 BEARER = HTTPBearer(
     description="The API key, or a user's token. Not needed if no key is set.", auto_error=False
@@ -87,13 +90,10 @@ class Route(APIRoute):
                 arguments["options"] = options
             if body_adapter:
                 limit = MAX_BODY_BYTES if caller.is_operator else MAX_TOKEN_BODY_BYTES
-                arguments["body"] = validated(
-                    body_adapter.validate_python,
-                    await _json_body(request, limit),
-                    "body",
-                    strict=True,
-                    context=service.settings,
-                )
+                body = await _body(request, limit)
+                parse = partial(_parsed, body, body_adapter, service)
+                is_long = len(body) > _LONG_BODY_BYTES
+                arguments["body"] = await on_a_thread(parse) if is_long else parse()
             reply = await self.endpoint(**arguments)
             if reply is None:
                 return Response(status_code=204)
@@ -133,7 +133,7 @@ def _options_reader(model: type[Closed]) -> Callable[[bytes], Closed]:
     return lambda query: parse_once(query) if len(query) <= _SHORT_QUERY_BYTES else parse(query)
 
 
-async def _json_body(request: Request, limit: int) -> object:
+async def _body(request: Request, limit: int) -> bytearray:
     body, deadline = bytearray(), time.monotonic() + MAX_BODY_SECONDS
     has_arrived = request.scope["state"].get("has_arrived")
     while True:
@@ -145,11 +145,15 @@ async def _json_body(request: Request, limit: int) -> object:
         if len(body) > limit:
             raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
         if not message.get("more_body"):
-            break
+            return body
+
+
+def _parsed(body: bytearray, adapter: TypeAdapter[Any], service: Service) -> object:
     try:
-        return from_json(body) if body else None
+        given = from_json(body) if body else None
     except ValueError as error:
         raise InvalidFields([("body", f"is not valid JSON: {error}")]) from None
+    return validated(adapter.validate_python, given, "body", strict=True, context=service.settings)
 
 
 async def _before(deadline: float, request: Request) -> Message:
