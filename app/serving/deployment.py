@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
-from app.serving.pacing import gently
 from core.event_types import EventTypes
 from core.model.model import Model
 from core.records import SECOND, now
@@ -65,10 +64,9 @@ class Deployment:
             self._scan = None
 
     def retire(self) -> None:
-        """Frees the hot users a few at a time. All at once would stop every request."""
+        """The model goes with its last request, and the hot users in the background."""
         self.forget_scan()  # it refers back to this, and would keep the model mapped
-        for user_id in gently(self.hot.user_ids()):
-            self.hot.drop(user_id)
+        threading.Thread(target=self.hot.drain, daemon=True).start()
 
     def recheck(self, users: Sequence[HeldUser]) -> bool:
         """Drop the deleted ones among hot users, and read the changed again. True if any was."""

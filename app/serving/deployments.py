@@ -53,8 +53,8 @@ class Deployments:
         self._refused_until: dict[str, float] = {}
         self._lock = threading.RLock()
         self._paced: Callable[[Iterable[Any]], Iterable[Any]] = iter  # nobody is waiting yet
-        self.split = Split(self._deploy(NO_MODEL, published_at=None))
-        self._swap(Split(self._first_sound(self.registry.state()) or self.split.main))
+        self.split = Split(Deployment(NO_MODEL, None, mirror.store, self._types))
+        self._swap(Split(self._first_sound(self.registry.state()) or self._deploy(NO_MODEL, None)))
         self.follow()
         self._paced = gently if warm else iter
 
@@ -86,7 +86,7 @@ class Deployments:
 
     def place_fresh_items(self) -> None:
         for deployment in self.split.serving:
-            deployment.model = with_fresh_items(deployment.model, self._mirror.live)
+            deployment.model = with_fresh_items(deployment.model, self._mirror.live, self._paced)
 
     def _first_sound(self, state: ModelState) -> Deployment | None:
         """The active version, or else the newest one before it that is not damaged."""
@@ -120,7 +120,7 @@ class Deployments:
 
     def _deploy(self, model: Model, published_at: int | None) -> Deployment:
         self._mirror.sync()  # the model may know items that this worker has not heard of
-        model = with_fresh_items(model, self._mirror.live)
+        model = with_fresh_items(model, self._mirror.live, self._paced)
         if self._warm:
             for _ in self._paced(warming_up(model, self._types)):
                 pass
@@ -135,7 +135,7 @@ class Deployments:
         versions = [each.model.version or "no model yet" for each in split.serving]
         logger.info("serving %s", " and ".join(versions))
         for deployment in retired:
-            threading.Thread(target=deployment.retire, daemon=True).start()
+            deployment.retire()
 
     def _budget(self, split: Split) -> int:
         """For hot users, in bytes."""

@@ -5,6 +5,7 @@ from collections import OrderedDict
 
 import msgspec
 
+from app.serving.pacing import gently
 from app.serving.taste_index import TasteIndex
 from core.arrays import Floats
 from core.event_types import EventTypes
@@ -71,10 +72,6 @@ class HotUsers:
         with self._lock:
             return list(self._users.values())
 
-    def user_ids(self) -> list[str]:
-        with self._lock:
-            return list(self._users)
-
     def has_room_for(self, held: HeldUser) -> bool:
         return self.nbytes + self._bytes_of(held) <= self.budget
 
@@ -104,6 +101,13 @@ class HotUsers:
                 self._tastes.remove(held.slot)
                 self.nbytes -= self._bytes_of(held)
                 held.slot = -1
+
+    def drain(self) -> None:
+        """Drop everybody, a few at a time. Freeing all at once would stop every request."""
+        with self._lock:
+            user_ids = list(self._users)
+        for user_id in gently(user_ids):
+            self.drop(user_id)
 
     def expire(self, moment: int) -> None:
         for held in self.everyone():

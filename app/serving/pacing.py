@@ -12,11 +12,14 @@ _REST_PER_WORK, _LONGEST_REST = 4, 0.025
 
 
 def gently(steps: Iterable[Step]) -> Iterator[Step]:
-    """Passes the steps on, and rests after each stretch. The busier the worker, the longer a
-    stretch takes, and so the longer the rest."""
-    started = time.monotonic()
+    """Passes the steps on, and rests after each stretch.
+
+    A rest grows with the wait for the interpreter too, so a busy worker gives this work less.
+    """
+    due = started = time.monotonic()
     for step in steps:
         yield step
-        if (worked := time.monotonic() - started) > STRETCH:
-            time.sleep(min(_REST_PER_WORK * worked, _LONGEST_REST))
-            started = time.monotonic()
+        if (moment := time.monotonic()) - started > STRETCH:
+            rest = min(_REST_PER_WORK * (moment - due), _LONGEST_REST)
+            time.sleep(rest)
+            due, started = moment + rest, time.monotonic()

@@ -4,7 +4,9 @@ An item starts where its attributes put it, and its first picks then move it: fo
 item's side, with each picker folded in from the latest items that came with the pick.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +29,9 @@ MAX_DESCRIBED = 20_000
 """Of more items changed at once, the oldest wait for the next training."""
 
 
-def with_fresh_items(model: Model, live: Live) -> Model:
+def with_fresh_items(
+    model: Model, live: Live, paced: Callable[[Iterable[Any]], Iterable[Any]] = iter
+) -> Model:
     """The model with all that `live` has learned of new items: itself, if that is nothing."""
     with live.lock:
         catalogue, first_picks = live.catalogue, dict(live.first_picks)
@@ -35,7 +39,7 @@ def with_fresh_items(model: Model, live: Live) -> Model:
         changed = catalogue.changed_since(model.content.catalogue_version)[-MAX_DESCRIBED:]
     if len(changed):
         attributes = (catalogue.items[code].attributes for code in changed.tolist())
-        terms = weighted(tokenise(attributes), model.content.rarity)
+        terms = weighted(tokenise(paced(attributes)), model.content.rarity)
         content = model.content.with_fresh(changed, terms, version)
         model = replace(model, content=content, edition=model.edition + 1)
 
