@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,19 +51,28 @@ def read_records(path: Path, options: ReadOptions, settings: Settings) -> tuple[
 
 def count_records(batch: Batch, report: FileReport) -> FileReport:
     kind, value, time = (batch.records[field] for field in ("kind", "value", "time"))
-    ratings, times = value[kind == RATING], time[time != NO_TIME]
+    is_rating, has_time = kind == RATING, time != NO_TIME
+    ratings, times = _extremes(value, is_rating), _extremes(time, has_time)
     events = {name: int(np.count_nonzero(kind == kind_of(name))) for name in batch.types}
     return replace(
         report,
         users=int(np.count_nonzero(np.bincount(batch.users))),
         items=int(np.count_nonzero(np.bincount(batch.records["item"]))),
-        ratings=len(ratings),
-        rating_range=(float(ratings.min()), float(ratings.max())) if len(ratings) else None,
+        ratings=int(np.count_nonzero(is_rating)),
+        rating_range=ratings,
         events={name: count for name, count in events.items() if count},
-        negative_events=int(np.count_nonzero((kind != RATING) & (value < 0))),
-        time_span=(_spelled(times.min()), _spelled(times.max())) if len(times) else None,
-        rows_without_time=len(time) - len(times),
+        negative_events=int(np.count_nonzero(~is_rating & (value < 0))),
+        time_span=times and (_spelled(times[0]), _spelled(times[1])),
+        rows_without_time=len(time) - int(np.count_nonzero(has_time)),
     )
+
+
+def _extremes(values: Array, chosen: Mask) -> tuple[Any, Any] | None:
+    """With no copy of the chosen ones, which would be the peak of an import's memory."""
+    if not chosen.any():
+        return None
+    among = {"where": chosen, "initial": values[chosen.argmax()]}
+    return values.min(**among).item(), values.max(**among).item()
 
 
 def _convert(
