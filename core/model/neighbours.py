@@ -8,6 +8,7 @@ import numpy as np
 
 from core.arrays import Codes, Floats, Longs
 from core.kernel import kernel
+from core.prefetch import prefetch_rows
 
 _room = threading.local()
 
@@ -61,6 +62,8 @@ def _reach(
     for column, source in enumerate(sources):
         if strengths[0, column] != 0 and 0 <= source < len(offsets) - 1:
             most += offsets[source + 1] - offsets[source]
+            prefetch_rows(items, offsets[source], offsets[source + 1])
+            prefetch_rows(weights, offsets[source], offsets[source + 1])
     met, count = np.empty(most, np.int32), np.uint64(0)  # unsigned indices spare a check each
     for column, source in enumerate(sources):
         first, second = strengths[0, column], strengths[1, column]

@@ -11,9 +11,11 @@ import numpy as np
 from core.arrays import Codes, Doubles, Floats, Longs, frozen
 from core.kernel import kernel
 from core.model.drift import plan_smoothing, smooth
+from core.prefetch import prefetch_rows
 from core.records import NO_TIME
 
 _ROUNDS = 3
+_LOOKAHEAD = 8  # ratings
 _USUAL_RATINGS = 25
 """A user's own errors say as much of their noise as everybody's do once they have this many."""
 _FEW_RATERS = 200
@@ -168,6 +170,9 @@ def _gather(
     spread = np.zeros(max(size, width), np.float32)
     sway = _FEW_RATERS / (_FEW_RATERS + len(others))
     for j, index in enumerate(others):
+        coming = others[min(j + _LOOKAHEAD, len(others) - 1)]
+        prefetch_rows(means, coming, coming + 1)
+        prefetch_rows(variances, coming, coming + 1)
         weight = np.float32(1 + sway * (trust[index] - 1) if len(trust) else 1)
         root = np.sqrt(weight)
         for k in range(min(size, width)):

@@ -16,8 +16,8 @@ from core.kernel import kernel
 from core.largest import largest
 from core.model.neighbours import Neighbours
 from core.model.rows import Rows
+from core.prefetch import LINE_BYTES, prefetch
 from trainer.fit.picks import AllPicks, Picks
-from trainer.fit.prefetch import LINE_BYTES, prefetch
 from trainer.fit.sweep import by_item, entries_of, sweep
 from trainer.parts import joined, joined_rows
 

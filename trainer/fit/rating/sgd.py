@@ -14,8 +14,8 @@ from tqdm import tqdm
 from core.arrays import Codes, Floats, Longs
 from core.errors import InvalidInput
 from core.kernel import Result, on_all_cores
+from core.prefetch import LINE_BYTES
 from core.settings import Solver, TrainingSettings
-from trainer.fit.prefetch import LINE_BYTES
 from trainer.fit.rating.sgd_blocks import Ratings, cut_into_blocks, shuffle
 from trainer.fit.rating.sgd_steps import Side, Step, kernel_step, numpy_step, squared_error
 

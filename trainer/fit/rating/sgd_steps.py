@@ -18,7 +18,7 @@ from scipy.sparse import csc_array
 
 from core.arrays import Codes, Floats
 from core.kernel import kernel
-from trainer.fit.prefetch import LINE_BYTES, prefetch_to_write
+from core.prefetch import LINE_BYTES, prefetch_to_write
 from trainer.fit.rating.sgd_blocks import Ratings
 
 BATCH = 2048

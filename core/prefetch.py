@@ -5,9 +5,13 @@ Call `prefetch(address)` inside a kernel. It changes no result, and no address c
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+from core.arrays import Array
+from core.kernel import kernel
 
 LINE_BYTES = 64  # one hint loads one cache line
 
@@ -25,3 +29,10 @@ def _hint(*, for_writing: bool) -> Any:
 
 
 prefetch, prefetch_to_write = _hint(for_writing=False), _hint(for_writing=True)
+
+
+@kernel
+def prefetch_rows(array: Array, start: int, stop: int) -> None:
+    first, row_bytes = array.ctypes.data, array.strides[0]
+    for offset in range(start * row_bytes, stop * row_bytes + LINE_BYTES - 1, LINE_BYTES):
+        prefetch(first + np.uint64(offset))
