@@ -14,8 +14,8 @@ class Connection:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._replies = self._socket.makefile("rb")
 
-    def recommend(self, user_id: str) -> bytes:
-        return self.call(f"/v1/users/{user_id}/recommendations?k=10")
+    def recommend(self, user_id: str, prefix: str = "/v1") -> bytes:
+        return self.call(f"{prefix}/users/{user_id}/recommendations?k=10")
 
     def call(self, path: str, body: object = None) -> bytes:
         """A GET, or with a body a POST."""

@@ -5,7 +5,8 @@ A worker cannot keep a million users hot. They are drawn uniformly from all, so 
 - Throughput is measured as in `service.py`, after a longer warm-up that fills the worker's memory.
 - Recall is the share of the served top 10 that the same pipeline also gives with exact search.
   Other signals propose many of the same items, so the search's own top 10 is checked too.
-- Half load is half the rate just measured, from the open-loop client of `paced.py`.
+- Half load is half the rate just measured, from the open-loop client of `paced.py`. The empty
+  route at the same rate shows what the machine and that client add to any wait.
 - The swap is under that load, to a version that the worker must first fetch from the store. That
   version is the same model with no published vectors, so every user is folded in afterwards.
   The waits are those from its activation until a second after it serves.
@@ -17,6 +18,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -47,33 +49,41 @@ _PATIENCE = 300
 
 def measure(plan: Plan, report: Report) -> None:
     stores.need("wrk", "redis-server")
-    size, seconds = plan.large, plan.rounds * plan.seconds
+    size, wait = plan.large, partial(time.sleep, plan.rounds * plan.seconds)
     traffic = wrk.Traffic("/v1", size.users, size.items)
     with stores.trained(size) as place:
         exact, search_recall = _exact_lists(place, size.users, _USERS_PER_ROUND * plan.rounds)
         copy = _publish_a_copy(place)
         with servers.foldin(place) as server:
             recall = _recall(server, exact)
-            wrk.measure(server.port, traffic, 3 * seconds, seed=0)
+            wrk.measure(server.port, traffic, 3 * plan.rounds * plan.seconds, seed=0)
             with baseline.serving(size) as peers:
-                del peers[EMPTY]
+                empty = peers.pop(EMPTY)
                 loads = servers.load(peers | {"foldin": server}, size, plan)
-            half = (server.port, loads.rate("foldin") / 2, size.users)
-            steady = paced.during(lambda: time.sleep(seconds), *half)
+                half, peers_half = loads.rate("foldin") / 2, loads.rate(BASELINE) / 2
+                floor = paced.during(wait, empty, half, size.users)
+                peer = paced.during(wait, peers[BASELINE], peers_half, size.users)
+            steady = paced.during(wait, server, half, size.users)
             memories = {"one worker, after the load": Memory.of(server.pid)}
-            swap = paced.during(lambda: _swap(place, server, copy), *half)
+            swap = paced.during(lambda: _swap(place, server, copy), server, half, size.users)
             memories["one worker, after the swap"] = Memory.of(server.pid)
             failed = len(steady.failures + swap.failures) + server.degraded_lists()
         pair = _two_workers(place, traffic, plan.seconds)
 
     report.table(f"Top 10 over HTTP, one worker: {size}", LOAD_HEADER, loads.rows("reads"))
+    all_waits = {
+        "foldin": steady,
+        "foldin, swapping": swap,
+        f"{EMPTY}, at foldin's rate": floor,
+        f"{BASELINE}, at its own half load": peer,
+    }
     report.table(
-        f"Waits at half load, {half[1]:,.0f} requests/s",
-        ["while", "requests", "failed", "median, ms", "p99", "longest"],
+        f"Waits at half load, {half:,.0f} requests/s",
+        ["server", "requests", "failed", "median, ms", "p99", "longest"],
         [
             [name, f"{len(waits.seconds):,}", f"{len(waits.failures):,}"]
             + [f"{waits.ms(percentile):,.1f}" for percentile in (50, 99, 100)]
-            for name, waits in {"steady": steady, "swapping": swap}.items()
+            for name, waits in all_waits.items()
         ],
     )
     loaded, swapped = memories.values()
@@ -84,7 +94,7 @@ def measure(plan: Plan, report: Report) -> None:
     report.ahead("top 10, users drawn from all", *loads.beside("foldin", BASELINE), goal=20)
     for what, found in {"the served lists": recall, "the search alone": search_recall}.items():
         report.holds(f"recall@10 of {what}", f"{found:.3f}", "0.98", found >= 0.98)
-    report.under("p99 at half load", steady.ms(99), 5, "ms")
+    report.under("p99 at half load", steady.ms(99), 5, "ms", peer.ms(99))
     report.holds("failed or degraded requests, a swap included", f"{failed:,}", "none", not failed)
     report.under("p99 during a swap", swap.ms(99), 15, "ms")
     report.under("a worker's memory, model included", loaded.resident, 2, "GB")

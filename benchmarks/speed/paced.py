@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.speed.connection import Connection, FailedRequest
+from benchmarks.speed.servers import Server
 
 _CONNECTIONS = 16
 
@@ -28,17 +29,17 @@ class Waits:
         return float(np.percentile(self.seconds, percentile) * 1000)
 
 
-def during(work: Callable[[], object], port: int, rate: float, users: int) -> Waits:
+def during(work: Callable[[], object], server: Server, rate: float, users: int) -> Waits:
     """Top-10 lists for users drawn uniformly, at `rate` a second, for as long as `work` takes."""
     waits, end = Waits(), math.inf
 
     def keep_asking() -> None:
-        with closing(Connection(port)) as connection:
+        with closing(Connection(server.port)) as connection:
             due = time.perf_counter()
             while (due := due + random.expovariate(rate / _CONNECTIONS)) < end:
                 time.sleep(max(due - time.perf_counter(), 0))
                 try:
-                    connection.recommend(f"u{random.randrange(users)}")
+                    connection.recommend(f"u{random.randrange(users)}", server.prefix)
                 except FailedRequest as failure:
                     waits.failures.append(failure)
                 waits.seconds.append(time.perf_counter() - due)

@@ -1,9 +1,15 @@
 """The users whom a worker keeps in memory."""
 
+import gc
+
 import numpy as np
 
 from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
+from core.event_types import EventTypes
+from core.history import History, Record
+from core.model.model import NO_MODEL
 from core.store.base import StoredUser
+from core.user import User
 
 EAST, NORTH = np.eye(2, dtype=np.float32)
 
@@ -47,3 +53,27 @@ def test_users_go_after_a_week_without_activity():
     hot.touch(put(hot, "active"), HOT_FOR)
     hot.expire(HOT_FOR + 1)
     assert list(hot.nearest(EAST, 10)) == ["active"]
+
+
+def test_hot_users_give_the_garbage_collector_nothing_to_walk():
+    hot, types = HotUsers(NO_MODEL.picking.size, budget=10**8), EventTypes()
+    document = User(History.of([Record(0, None, 5, 1)])).pack()
+
+    def objects_after_adding(numbers):
+        for number in numbers:
+            held = HeldUser(StoredUser(str(number), 1, document, None))
+            hot.put(held, held.profile(NO_MODEL, types).taste, 0)
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after_adding(range(10))
+    assert objects_after_adding(range(10, 1010)) - before < 500
+    assert len(hot) == 1010
+
+
+def test_draining_drops_everybody():
+    hot = HotUsers(2, budget=10**8)
+    for number in range(1000):
+        put(hot, str(number))
+    hot.drain()
+    assert (len(hot), hot.nbytes, hot.nearest(EAST, 10)) == (0, 0, {})

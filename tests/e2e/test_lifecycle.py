@@ -1,7 +1,10 @@
 """From an empty store through trainings, trials and damage, with no restart."""
 
+import re
 from contextlib import closing
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from core.settings import Settings, TrainingSettings
@@ -150,6 +153,19 @@ def test_a_damaged_model_is_refused_while_the_last_good_one_serves(service, tria
     assert list_of(service.http, "user-1")["model"] == "v1"
     assert f"not serving {damaged}" in service.log
     assert list_of(serve(service.settings["store"]).http, "user-1")["model"] == "v2"
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="this needs Linux's /proc")
+def test_a_retired_model_leaves_the_memory_of_every_worker(service, trial):
+    registry = trial[2]
+    other = registry.publish(registry.load("v1")[1] | {"copy": np.ones(1)}, {})
+    registry.activate(other.name)
+    await_model(service, other.name)
+    for pid in service.worker_pids():
+        maps = Path(f"/proc/{pid}/maps")
+        eventually(
+            lambda m=maps: set(re.findall(r"(\w+)\.model", m.read_text())) == {other.checksum}
+        )
 
 
 def test_a_model_that_lacks_arrays_cannot_be_activated(service, trial):

@@ -3,6 +3,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from core.errors import InvalidInput
 from core.live.filter import parse_filter
 from core.model.profile import seed_profile, unit
 from core.ranking.query import Boost, Strategy
@@ -191,3 +192,11 @@ def test_a_theme_that_only_attributes_show_leads_the_list(films):
     for film in themed:
         films.put(film, genres=["Western"])
     assert sorted(films.top([(film, 5) for film in themed[:5]], k=3)) == sorted(themed[5:])
+
+
+def test_a_list_that_fails_hides_nothing_from_the_next(films):
+    before = films.live.catalogue.listable().copy()
+    misspelt = (Boost(parse_filter({"gneres": "Horror"}), 2),)
+    with pytest.raises(InvalidInput, match="gneres"):
+        films.page(HORROR_FAN, exclude=films.codes(films_of("Romance", 4)), boosts=misspelt)
+    assert (films.live.catalogue.listable() == before).all()
