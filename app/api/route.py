@@ -14,7 +14,8 @@ fills them itself, by name:
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from functools import lru_cache, partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from typing import Annotated, Any, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
@@ -30,7 +31,6 @@ from starlette.types import Message
 from app.api.problems import MEDIA_TYPE, RETRY_SOON
 from app.schemas.fields import Closed, InvalidFields, validated
 from app.serving.service import Service
-from app.serving.waiting import on_a_thread
 from core.errors import InvalidInput
 from core.records import parse_id
 
@@ -41,6 +41,8 @@ MAX_BODY_SECONDS = 30
 _REMEMBERED_QUERIES, _SHORT_QUERY_BYTES = 128, 256
 _LONG_BODY_BYTES = 10_000
 """Checking a longer one takes milliseconds, which on a thread hold up no other request."""
+_long_bodies = ThreadPoolExecutor(1)
+"""Apart from the threads that wait for the store: while it hangs, lists must still come."""
 
 BEARER = HTTPBearer(
     description="The API key, or a user's token. Not needed if no key is set.", auto_error=False
@@ -91,9 +93,7 @@ class Route(APIRoute):
             if body_adapter:
                 limit = MAX_BODY_BYTES if caller.is_operator else MAX_TOKEN_BODY_BYTES
                 body = await _body(request, limit)
-                parse = partial(_parsed, body, body_adapter, service)
-                is_long = len(body) > _LONG_BODY_BYTES
-                arguments["body"] = await on_a_thread(parse) if is_long else parse()
+                arguments["body"] = await _checked(body, body_adapter, service)
             reply = await self.endpoint(**arguments)
             if reply is None:
                 return Response(status_code=204)
@@ -146,6 +146,12 @@ async def _body(request: Request, limit: int) -> bytearray:
             raise HTTPException(413, f"body: cannot be larger than {limit // 2**20} MiB")
         if not message.get("more_body"):
             return body
+
+
+async def _checked(body: bytearray, adapter: TypeAdapter[Any], service: Service) -> object:
+    if len(body) <= _LONG_BODY_BYTES:
+        return _parsed(body, adapter, service)
+    return await asyncio.wrap_future(_long_bodies.submit(_parsed, body, adapter, service))
 
 
 def _parsed(body: bytearray, adapter: TypeAdapter[Any], service: Service) -> object:

@@ -1,7 +1,9 @@
 """A store that is down, hung or full."""
 
 import resource
+import socket
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,12 @@ def test_while_redis_hangs_lists_still_come(on_redis, redis):
     list_of(on_redis.http, fan)
     with frozen(redis.process.pid):
         assert_degraded(on_redis.http, fan)
+        with ExitStack() as waiting:
+            for _ in range(40):  # more than there are threads to wait for the store
+                reader = socket.create_connection(("127.0.0.1", on_redis.settings["port"]))
+                waiting.enter_context(reader).sendall(b"GET /v1/items/film-1 HTTP/1.1\r\n\r\n")
+            long_body = {"user_id": fan, "candidates": [f"film-{n}" for n in range(2000)]}
+            assert ok(on_redis.http.post("/v1/recommendations", json=long_body))["degraded"]
         assert_unavailable(click(on_redis.http, fan))
     assert_recovers(on_redis.http, fan)
 
