@@ -62,19 +62,18 @@ class Deployments:
         """Serve what the registry says. A damaged version leaves the last good one in place."""
         with self._lock:
             state = self.registry.state()
-            split = Split(self._unless_damaged(state.active) or self.split.main)
-            if state.canary and (canary := self._unless_damaged(state.canary.version)):
-                split = Split(split.main, canary, state.canary.share)
-            if split != self.split:
-                self._swap(split)
+            while (split := self._split_for(state)) != self.split:
+                loaded_for, state = state, self.registry.state()
+                if state == loaded_for:  # loading takes long enough for a rollback to come
+                    self._swap(split)
 
     def activate(self, version: str, share: float) -> None:
         """A damaged version is refused before the registry names it."""
+        name = self.registry.state().version(version).name
+        if all(each.model.version != name for each in self.split.serving):
+            self._load(name)
+        self.registry.activate(version, share)  # before the lock, which a load may be holding
         with self._lock:
-            name = self.registry.state().version(version).name
-            if all(each.model.version != name for each in self.split.serving):
-                self._load(name)
-            self.registry.activate(version, share)
             self._refused_until.clear()
             self.follow()
 
@@ -87,6 +86,12 @@ class Deployments:
     def place_fresh_items(self) -> None:
         for deployment in self.split.serving:
             deployment.model = with_fresh_items(deployment.model, self._mirror.live, self._paced)
+
+    def _split_for(self, state: ModelState) -> Split:
+        main = self._unless_damaged(state.active) or self.split.main
+        if state.canary and (canary := self._unless_damaged(state.canary.version)):
+            return Split(main, canary, state.canary.share)
+        return Split(main)
 
     def _first_sound(self, state: ModelState) -> Deployment | None:
         """The active version, or else the newest one before it that is not damaged."""

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from app.serving.deployments import Deployments
 from core.settings import Settings, TrainingSettings
+from core.store.mirror import Mirror
 from core.store.opening import open_store
 from core.store.registry import Registry
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal, send_event
@@ -166,6 +168,20 @@ def test_a_retired_model_leaves_the_memory_of_every_worker(service, trial):
         eventually(
             lambda m=maps: set(re.findall(r"(\w+)\.model", m.read_text())) == {other.checksum}
         )
+
+
+def test_a_version_that_is_withdrawn_while_it_loads_never_serves(copy_trained, tmp_path):
+    settings = Settings(store=copy_trained(tmp_path / "store"))
+    with open_store(settings) as store:
+        deployments = Deployments(Mirror(store), settings, warm=False)
+        registry, before = deployments.registry, deployments.split
+        other = registry.publish(registry.load("v1")[1] | {"copy": np.ones(1)}, {})
+        assert registry.state().active == other.name
+        stream = store.stream_blob
+        store.stream_blob = lambda name: registry.rollback() and stream(name)
+        deployments.follow()
+        assert registry.state().active == "v1"
+        assert deployments.split is before
 
 
 def test_a_model_that_lacks_arrays_cannot_be_activated(service, trial):
