@@ -27,7 +27,7 @@ class Without:
 
 
 def eligible_items(catalogue: Catalogue, query: Query) -> Without:
-    """For a `with`, under the catalogue's lock."""
+    """For a `with`. Threads that share the catalogue hold its lock meanwhile."""
     eligible = catalogue.listable()
     if query.where is not None:
         eligible = eligible & catalogue.matching(query.where)

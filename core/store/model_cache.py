@@ -24,29 +24,35 @@ class ModelCache:
     def arrays(
         self, checksum: str, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
     ) -> dict[str, Array]:
-        """Fetches the file unless it is here and sound, and removes all but those to `keep`."""
+        """Fetches the file unless it is here and sound. A fetch removes all but those to `keep`."""
         folder = _cache_folder(self._settings)
         path = folder / f"{checksum}.model"
         try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with (folder / "lock").open("w") as lock:
-                # One worker fetches while the others wait, so that all map the same file.
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                for entry in folder.glob("*.model"):
-                    if entry.stem not in keep:
-                        entry.unlink()
-                if not _is_sound(path):
-                    partial = folder / "partial.model"
-                    with partial.open("wb") as copy:
-                        copy.writelines(fetch())
-                    partial.replace(path)
-                with path.open("rb") as file:
-                    return map_arrays(file)
+            if not _is_sound(path):
+                _fetch_once(path, fetch, keep)
+            with path.open("rb") as file:
+                return map_arrays(file)
         except OSError as error:
             raise StoreUnavailable(
                 f"cannot keep models in {folder}: {error.strerror}. "
                 "FOLDIN_CACHE_DIR chooses another folder"
             ) from None
+
+
+def _fetch_once(path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]) -> None:
+    """One worker fetches while the others wait, so that all map the same file."""
+    folder = path.parent
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for entry in folder.glob("*.model"):
+            if entry.stem not in keep:
+                entry.unlink()
+        if not _is_sound(path):
+            partial = folder / "partial.model"
+            with partial.open("wb") as copy:
+                copy.writelines(fetch())
+            partial.replace(path)
 
 
 def _is_sound(path: Path) -> bool:

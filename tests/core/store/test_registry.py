@@ -1,3 +1,4 @@
+import fcntl
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -103,6 +104,18 @@ def test_workers_that_load_at_once_fetch_one_copy(registry, store, settings, mon
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: Registry(store, settings).load("v1"), range(4)))
     assert len(fetched) == len(cached(settings)) == 1
+
+
+def test_a_cached_version_loads_while_another_is_being_fetched(registry, settings):
+    publish(registry)
+    registry.load("v1")
+    (entry,) = cached(settings)
+    with entry.with_name("lock").open("w") as lock, ThreadPoolExecutor(1) as pool:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            assert pool.submit(registry.load, "v1").result(timeout=30)[0].name == "v1"
+        finally:
+            fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def test_a_pruned_version_leaves_store_and_cache_but_its_arrays_live_on(registry, store, settings):
