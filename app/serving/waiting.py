@@ -1,10 +1,14 @@
 """Waiting for the store without blocking the event loop, and never for longer than a deadline."""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Generic, TypeVar
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import repeat
+from queue import SimpleQueue
+from typing import Generic, TypeVar
 
 from core.errors import StoreUnavailable
 
@@ -38,43 +42,55 @@ class Batcher(Generic[Job, Result]):
     ) -> None:
         self._work = work
         self._deadline = deadline
-        self._thread = ThreadPoolExecutor(1)
-        self._waiting: deque[tuple[Job, asyncio.Future[Result]]] = deque()
-        self._rounds: asyncio.Task[None] | None = None
-        self._overdue = False
+        self._queue: SimpleQueue[tuple[Job, asyncio.Future[Result]]] = SimpleQueue()
+        self._unsettled: set[asyncio.Future[Result]] = set()
+        self._due = math.inf
+        """When the round under way should have ended."""
+        self._is_watched = False
+        threading.Thread(target=self._run_rounds, daemon=True).start()
 
     def submit(self, job: Job) -> asyncio.Future[Result]:
-        if self._overdue:
+        if time.monotonic() > self._due:
             raise StoreUnavailable(_TOO_LATE)
-        outcome: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._waiting.append((job, outcome))
-        self._rounds = self._rounds or asyncio.create_task(self._run_rounds())
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[Result] = loop.create_future()
+        self._unsettled.add(outcome)
+        loop.call_soon(self._queue.put, (job, outcome))  # with the others of this turn
+        if not self._is_watched:
+            self._watch()
         return outcome
 
-    async def _run_rounds(self) -> None:
-        loop = asyncio.get_running_loop()
-        while self._waiting:
-            size = min(len(self._waiting), _JOBS_PER_ROUND)
-            jobs, outcomes = zip(*(self._waiting.popleft() for _ in range(size)), strict=True)
-            round_ = self._thread.submit(self._work, list(jobs))
-            alarm = loop.call_later(self._deadline, self._give_up, round_, outcomes)
-            try:
-                results = await asyncio.wrap_future(round_)
-            except Exception as error:
-                results = [error] * size
-            alarm.cancel()
-            self._overdue = False
-            for outcome, result in zip(outcomes, results, strict=True):
-                _settle(outcome, result)
-        self._rounds = None
+    def _run_rounds(self) -> None:
+        while True:
+            self._run_round()
 
-    def _give_up(self, round_: Future[Any], running: Sequence[asyncio.Future[Result]]) -> None:
-        if round_.done():
-            return  # it was the event loop that was late, and not the store
-        self._overdue = True
-        for outcome in [*running, *(outcome for _, outcome in self._waiting)]:
-            _settle(outcome, StoreUnavailable(_TOO_LATE))
-        self._waiting.clear()
+    def _run_round(self) -> None:
+        taken = [self._queue.get()]
+        while len(taken) < _JOBS_PER_ROUND and not self._queue.empty():
+            taken.append(self._queue.get())
+        wanted = {outcome: job for job, outcome in taken if not outcome.done()}
+        if not (outcomes := list(wanted)):
+            return
+        self._due = time.monotonic() + self._deadline
+        results = _attempt(self._work, list(wanted.values()))
+        self._due = math.inf
+        with suppress(RuntimeError):  # the worker has stopped
+            outcomes[0].get_loop().call_soon_threadsafe(self._conclude, outcomes, results)
+
+    def _conclude(
+        self, outcomes: list[asyncio.Future[Result]], results: Iterable[Result | Exception]
+    ) -> None:
+        self._unsettled.difference_update(outcomes)
+        _settle(outcomes, results)
+
+    def _watch(self) -> None:
+        """One timer for all rounds: it comes back for as long as anybody waits."""
+        left = min(self._due - time.monotonic(), self._deadline)
+        if left < 0:
+            self._conclude(list(self._unsettled), repeat(StoreUnavailable(_TOO_LATE)))
+        self._is_watched = bool(self._unsettled)
+        if self._is_watched:
+            asyncio.get_running_loop().call_later(left, self._watch)
 
 
 class Turns(Generic[Job, Result]):
@@ -94,18 +110,25 @@ class Turns(Generic[Job, Result]):
 
     def _run(self) -> None:
         waiting, self._waiting = self._waiting, {}
-        try:
-            results: Sequence[Result | Exception] = self._work(list(waiting.values()))
-        except Exception as error:
-            results = [error] * len(waiting)
-        for outcome, result in zip(waiting, results, strict=True):
-            _settle(outcome, result)
+        _settle(waiting, _attempt(self._work, list(waiting.values())))
 
 
-def _settle(outcome: asyncio.Future[Result], result: Result | Exception) -> None:
-    if outcome.done():
-        return
-    if isinstance(result, Exception):
-        outcome.set_exception(result)
-    else:
-        outcome.set_result(result)
+def _attempt(
+    work: Callable[[list[Job]], Sequence[Result | Exception]], jobs: list[Job]
+) -> Sequence[Result | Exception]:
+    try:
+        return work(jobs)
+    except Exception as error:
+        return [error] * len(jobs)
+
+
+def _settle(
+    outcomes: Iterable[asyncio.Future[Result]], results: Iterable[Result | Exception]
+) -> None:
+    for outcome, result in zip(outcomes, results, strict=False):
+        if outcome.done():
+            continue
+        if isinstance(result, Exception):
+            outcome.set_exception(result)
+        else:
+            outcome.set_result(result)
