@@ -34,7 +34,7 @@ class Writer:
         return errors
 
     def _commit(self, writes: list[_Write]) -> Sequence[Exception | None]:
-        self._ledger.item_codes([item_id for write in writes for item_id in write.item_ids])
+        self._ledger.add_items(item_id for write in writes for item_id in write.item_ids)
         edits = defaultdict(list)
         for write in writes:
             for user_id, edit in write.edits.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.arrays import Array, Codes, Doubles, Floats, Longs, Mask, grown
-from core.kernel import kernel
+from core.kernel import brief_kernel, kernel
 from core.live.leaders import Leaders
 
 HALF_LIVES = (100, 500, 2_500, 12_500, 62_500)
@@ -65,26 +65,24 @@ class Trending:
 
     def add(self, items: Codes, voices: Floats, times: Longs) -> None:
         """Count users' first picks of items, given in time order."""
-        self.reserve(int(items.max(initial=-1)) + 1)
+        if not len(items):
+            return
+        clocks, self.owed, size = _clocks(items, voices, self.clock, self.owed)
+        self.clock = float(clocks[-1])
+        self.reserve(size)
         self._leaders = {at: each for at, each in self._leaders.items() if each.note_risen(items)}
-        # By the square, no one history can move the clock far, and so fade everybody else's.
-        moved = np.cumsum(np.square(voices), dtype=float)
-        clocks = self.clock + np.maximum(moved - self.owed, 0)
-        if len(items):
-            self.clock, self.owed = float(clocks[-1]), max(self.owed - float(moved[-1]), 0)
         if self.clock - self.origin > _RESCALE_AFTER:
             self.counts *= _decay(self.clock - self.origin)
             self.origin = self.clock
             self._leaders.clear()  # rounding can make ties, and zeros
             self._keep_recent(self.recent["clock"] > self.clock - _REMEMBERED)
-        _count(items, voices, clocks - self.origin, self.picks, self.counts)
+        _count(items, voices, clocks, self.origin, self.picks, self.counts)
 
-        kept = slice(np.searchsorted(clocks, self.clock - _REMEMBERED), None)
-        start, end = len(self.recent), len(self.recent) + len(items[kept])
+        first = int(clocks.searchsorted(self.clock - _REMEMBERED))
+        start, end = len(self.recent), len(self.recent) + len(items) - first
         self._room = grown(self._room, end)
-        self.recent, added = self._room[:end], self._room[start:end]
-        added["item"], added["time"] = items[kept], times[kept]
-        added["voice"], added["clock"] = voices[kept], clocks[kept]
+        self.recent = self._room[:end]
+        _remember(items, voices, times, clocks, self.recent[start:])
 
     def remove(self, picks: list[tuple[int, int]]) -> None:
         """Take back (item, time) picks: a recent one exactly, and an older one at the most that
@@ -127,11 +125,32 @@ def _decay(picks: float | Doubles) -> Doubles:
     return 0.5 ** (picks / _HALF_LIVES[:, None])
 
 
-@kernel
-def _count(items: Codes, voices: Floats, clocks: Doubles, picks: Floats, counts: Floats) -> None:
+@brief_kernel
+def _clocks(items: Codes, voices: Floats, clock: float, owed: float) -> tuple[Doubles, float, int]:
+    """The clock after each pick, what is then still owed, and the room that the items need."""
+    clocks, moved = np.empty(len(voices)), 0.0
+    for row, voice in enumerate(voices):
+        # By the square, no one history can move the clock far, and so fade everybody else's.
+        moved += voice * voice
+        clocks[row] = clock + max(moved - owed, 0)
+    return clocks, max(owed - moved, 0), items.max() + 1
+
+
+@brief_kernel
+def _remember(items: Codes, voices: Floats, times: Longs, clocks: Doubles, out: Array) -> None:
+    """The last picks, as many as fit."""
+    for row, pick in enumerate(out, len(items) - len(out)):
+        pick.item, pick.time = items[row], times[row]
+        pick.voice, pick.clock = voices[row], clocks[row]
+
+
+@brief_kernel
+def _count(
+    items: Codes, voices: Floats, clocks: Doubles, origin: float, picks: Floats, counts: Floats
+) -> None:
     for row, item in enumerate(items):
         picks[item] += 1
         for level, half_life in enumerate(_HALF_LIVES):
-            doublings = clocks[row] / half_life
+            doublings = (clocks[row] - origin) / half_life
             if doublings > -60:
                 counts[level, item] += voices[row] * 2.0**doublings

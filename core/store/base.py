@@ -19,6 +19,8 @@ ABSENT = 0
 it is the time of the write, in microseconds, raised where needed to exceed every earlier one."""
 FEED_LENGTH = 200_000
 """About how many changes the feed keeps, over all its shards."""
+FEED_PAGE = 256
+"""The fewest changes that a read gives, unless they are the last."""
 ITEMS_PER_PAGE = 512
 """Few, since lists wait while a worker takes in a page of the catalogue."""
 CHUNK_BYTES = 1_000_000
@@ -120,7 +122,7 @@ class Store(ABC):
 
     @abstractmethod
     def read_feed(self, after: FeedPosition) -> FeedPage:
-        """The next changes; none only when there are no more."""
+        """The next changes: at least `FEED_PAGE`, or else all that there are."""
 
     @abstractmethod
     def read_items(self, after_version: int) -> ItemPage:

@@ -41,10 +41,13 @@ class Ledger:
 
     def item_codes(self, item_ids: Sequence[str]) -> Codes:
         """The items' codes. Items that are new to the store get theirs now."""
-        catalogue = self._mirror.live.catalogue
-        new = [item_id for item_id in item_ids if item_id not in catalogue.codes]
-        self.edit_items(dict.fromkeys(new, lambda item: item))
-        return catalogue.encode(item_ids)
+        self.add_items(item_ids)
+        return self._mirror.live.catalogue.encode(item_ids)
+
+    def add_items(self, item_ids: Iterable[str]) -> None:
+        codes = self._mirror.live.catalogue.codes
+        if new := [item_id for item_id in item_ids if item_id not in codes]:
+            self.edit_items(dict.fromkeys(new, lambda item: item))
 
     def edit_items(self, edits: Mapping[str, ItemEdit]) -> int:
         """Returns how many items changed."""

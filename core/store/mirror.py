@@ -15,7 +15,7 @@ from core.live.catalogue import Item
 from core.live.change import Change
 from core.live.live import FirstPick, Live
 from core.live.trending import Trending
-from core.store.base import FEED_LENGTH, FeedPage, FeedPosition, ItemPage, Store
+from core.store.base import FEED_LENGTH, FEED_PAGE, FeedPage, FeedPosition, ItemPage, Store
 from core.store.rewind import RETIRED, CatalogueRewound
 
 _EPOCH = "live"
@@ -82,6 +82,8 @@ class Mirror:
                         self.live.apply(*changes[start : start + _CHANGES_PER_TURN])
                 self.position = page.position
                 self._unsaved += len(page.changes)
+                if len(page.changes) < FEED_PAGE:
+                    break
 
     def changes_ahead(self) -> Iterator[Change]:
         """What the feed holds beyond this mirror, without applying it."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from core.store.base import (
     ABSENT,
+    FEED_PAGE,
     FeedPage,
     FeedPosition,
     Partition,
@@ -25,7 +26,6 @@ from core.store.redis.shards import SHARDS, Shard, Shards
 
 _REVISION_DIGITS = 16
 _USERS_PER_SCRIPT = 64
-_CHANGES_PER_SHARD_READ = 256
 
 
 class RedisUsers:
@@ -114,7 +114,7 @@ class RedisUsers:
         """A change's id is its revision, then that of the change before it. Counting changes
         instead, a reader would skip as many new ones as a failover had lost."""
         position = dict(zip(self._feeds, after or (0,) * SHARDS, strict=True))
-        xread = ("XREAD", "COUNT", _CHANGES_PER_SHARD_READ, "STREAMS")
+        xread = ("XREAD", "COUNT", FEED_PAGE, "STREAMS")
         ids = [b"%d-%d" % (last, last) for last in position.values()]
         commands: list[Command] = [(*xread, *position, *ids)]
         if self._link.clustered:

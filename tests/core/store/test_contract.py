@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from core.records import now
-from core.store.base import ABSENT, CHUNK_BYTES, Partition, StoredUser, UserWrite
+from core.store.base import ABSENT, CHUNK_BYTES, FEED_PAGE, Partition, StoredUser, UserWrite
 from core.store.opening import open_store
 from core.store.redis import RedisStore
 from core.store.sqlite import SqliteStore
@@ -154,6 +154,7 @@ def test_a_scan_gives_everybody_once_while_they_are_rewritten(store, monkeypatch
 def test_the_feed_gives_every_change_once_over_many_pages(store):
     ids = put_many(store, 10_000)
     assert sorted(whole_feed(store)) == sorted(each.encode() for each in ids)
+    assert len(store.read_feed(()).changes) >= FEED_PAGE
     position = store.feed_position()
     put(store, "a", change=b"later")
     assert whole_feed(store, position) == [b"later"]

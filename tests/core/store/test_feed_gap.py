@@ -1,6 +1,7 @@
 from core.history import History, Record
 from core.live.live import Live
 from core.settings import Settings
+from core.store.base import FEED_PAGE
 from core.store.ledger import Ledger, adding
 from core.store.mirror import Mirror
 from core.store.opening import open_store
@@ -12,9 +13,10 @@ def test_a_mirror_that_falls_behind_between_two_pages_misses_nothing(redis_url):
     with RedisStore(settings, feed_length=1) as store, open_store(settings) as readers_store:
         writer = Mirror(store)
         ledger = Ledger(writer, settings.types)
-        first, *later = ledger.item_codes([f"item {number}" for number in range(300)]).tolist()
+        codes = ledger.item_codes([f"item {number}" for number in range(FEED_PAGE + 300)]).tolist()
+        first_page, later = codes[:FEED_PAGE], codes[FEED_PAGE:]
 
-        def click(code):
+        def click(code, ledger=ledger):
             ledger.edit_users({"ada": adding(History.of([Record(code, "click", None, code)]))})
             writer.follow_feed()
 
@@ -26,7 +28,9 @@ def test_a_mirror_that_falls_behind_between_two_pages_misses_nothing(redis_url):
                         click(later.pop(0))
                     writer.rebase(writer.live.trending)
 
-        click(first)
+        keeping_the_feed = Ledger(Mirror(readers_store), settings.types)
+        for code in first_page:
+            click(code, keeping_the_feed)
         reader = Mirror(readers_store, Slow())
         reader.follow_feed()
-    assert reader.live.trending.picks.sum() == 300
+    assert reader.live.trending.picks.sum() == len(codes)
