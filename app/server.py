@@ -1,5 +1,6 @@
 """Starts the service: checks the settings, takes the port, and runs the workers."""
 
+import gc
 import os
 import signal
 import socket
@@ -64,6 +65,7 @@ def _metrics_folder() -> TemporaryDirectory[str]:
 
 def _start_worker(settings: Settings) -> object:
     """Imports the numerical libraries only where they are used, and after `_ONE_THREAD`."""
+    gc.set_threshold(100_000)  # until it is ready: nearly all that a start allocates stays
     from app.worker import start_worker
 
     return start_worker(settings)

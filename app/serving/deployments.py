@@ -19,7 +19,7 @@ from core.settings import Settings
 from core.store.mirror import Mirror
 from core.store.registry import ModelState, Registry
 
-_STRETCHES_OF_WARMING = 200
+_WARMING_AT_A_TIME = 0.1  # CPU seconds
 _RETRY_DAMAGED_AFTER = 60
 _MODELS_AND_USERS, _LEAST_FOR_USERS = 1_200 * 2**20, 256 * 2**20
 
@@ -79,8 +79,9 @@ class Deployments:
 
     def warm_users(self, deployment: Deployment | None = None) -> None:
         """Load some more of the recently written users."""
-        for stretch in self._paced(repeat(STRETCH, _STRETCHES_OF_WARMING)):
-            if not (deployment or self.split.main).warm(stretch):
+        until, deployment = time.thread_time() + _WARMING_AT_A_TIME, deployment or self.split.main
+        for stretch in self._paced(repeat(STRETCH)):
+            if not deployment.warm(stretch) or time.thread_time() > until:
                 break
 
     def place_fresh_items(self) -> None:

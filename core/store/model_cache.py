@@ -12,6 +12,9 @@ from core.settings import Settings
 from core.store.model_file import map_arrays
 from core.store.opening import store_folder
 
+_CHUNKS_PER_SYNC = 4
+"""The system would otherwise write a whole model out at once, and the store's reads would wait."""
+
 
 def checksum_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
@@ -51,7 +54,10 @@ def _fetch_once(path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collecti
         if not _is_sound(path):
             partial = folder / "partial.model"
             with partial.open("wb") as copy:
-                copy.writelines(fetch())
+                for number, chunk in enumerate(fetch(), 1):
+                    copy.write(chunk)
+                    if number % _CHUNKS_PER_SYNC == 0:
+                        os.fsync(copy.fileno())
             partial.replace(path)
 
 
