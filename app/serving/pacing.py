@@ -12,14 +12,21 @@ _REST_PER_WORK, _LONGEST_REST = 4, 0.025
 
 
 def gently(steps: Iterable[Step]) -> Iterator[Step]:
-    """Passes the steps on, and rests after each stretch.
-
-    A rest grows with the wait for the interpreter too, so a busy worker gives this work less.
-    """
-    due = started = time.monotonic()
+    """Passes the steps on, and rests after each stretch."""
+    started = time.monotonic()
     for step in steps:
         yield step
-        if (moment := time.monotonic()) - started > STRETCH:
-            rest = min(_REST_PER_WORK * (moment - due), _LONGEST_REST)
-            time.sleep(rest)
-            due, started = moment + rest, time.monotonic()
+        if (worked := time.monotonic() - started) > STRETCH:
+            _rest(_REST_PER_WORK * worked)
+            started = time.monotonic()
+
+
+def _rest(seconds: float) -> None:
+    """Only the worker's idle time counts, so the busier it is, the longer this takes."""
+    enough, latest = _idle_clock() + seconds, time.monotonic() + _LONGEST_REST
+    while (left := min(enough - _idle_clock(), latest - time.monotonic())) > 0:
+        time.sleep(max(left, STRETCH))
+
+
+def _idle_clock() -> float:
+    return time.monotonic() - time.process_time()
