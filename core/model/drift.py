@@ -4,6 +4,7 @@ Each is an Ornstein-Uhlenbeck process f with Cov(f(s), f(t)) = variance Â· exp(â
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,13 +27,16 @@ class ItemDrift:
     biases: Floats
 
     def at(self, items: Codes, times: Longs) -> Floats:
-        known = frozen(self.offsets), frozen(self.periods), frozen(self.biases)
-        return _item_drift(*known, items, period_of(times))
+        return _item_drift(*self._tables, items, times)
+
+    @cached_property
+    def _tables(self) -> tuple[Longs, Longs, Floats]:
+        return frozen(self.offsets), frozen(self.periods), frozen(self.biases)
 
 
 @kernel
 def _item_drift(offsets: Longs, periods: Longs, biases: Floats, items: Codes, at: Longs) -> Floats:
-    out = np.zeros(len(items), np.float32)
+    out, at = np.zeros(len(items), np.float32), period_of(at)
     for j, item in enumerate(items):
         if 0 <= item < len(offsets) - 1:
             start, end = offsets[item], offsets[item + 1]

@@ -75,7 +75,7 @@ class ItemVectors:
         """A table and each item's row in it. Whole data sets pass through here without a copy."""
         if len(self.fresh_codes):
             return frozen(self.take(codes)), np.arange(len(codes), dtype=np.int32)
-        return self.trained, np.minimum(codes.view(np.uint32), len(self)).view(np.int32)
+        return self.trained, _rows(codes, len(self.trained))
 
     def dot(self, codes: Codes, vector: Floats) -> Floats:
         return _dot(self.trained, self.fresh_codes, self.fresh, codes, vector)
@@ -149,6 +149,15 @@ def _search(table: Floats, vector: Floats, eligible: Mask, count: int) -> Codes:
 
 
 @kernel
+def _rows(codes: Codes, size: int) -> Codes:
+    """The last row stands for any code that has none."""
+    rows = np.empty(len(codes), np.int32)
+    for place, code in enumerate(codes):
+        rows[place] = code if 0 <= code < size else size - 1
+    return rows
+
+
+@kernel
 def _dot(
     trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes, vector: Floats
 ) -> Floats:
@@ -162,8 +171,7 @@ def _dot(
 @kernel
 def _take(trained: Floats, fresh_codes: Codes, fresh: Floats, codes: Codes) -> Floats:
     out = np.empty((len(codes), trained.shape[1]), np.float32)
-    for row, code in enumerate(codes):
-        place = np.uint64(code if 0 <= code < len(trained) else len(trained) - 1)
+    for row, place in enumerate(_rows(codes, len(trained)).view(np.uint32)):
         for k in range(out.shape[1]):
             out[row, k] = trained[place, k]
     if len(fresh_codes):

@@ -177,8 +177,18 @@ def affinities_under(model: Model, interests: Array) -> Floats:
 
 def touched_items(interests: Rows) -> Rows:
     """The codes of what each user picked or rejected."""
-    touched = (interests.entries["picks"] > 0) | (interests.entries["strength"] < 0)
-    return Rows(interests.offsets, interests.entries["item"].copy()).keeping(touched)
+    return Rows(*_touched(interests.offsets, interests.entries))
+
+
+@kernel
+def _touched(offsets: Longs, interests: Array) -> tuple[Longs, Codes]:
+    ends, items, count = np.zeros_like(offsets), np.empty(len(interests), np.int32), 0
+    for user in range(len(offsets) - 1):
+        for interest in interests[offsets[user] : offsets[user + 1]]:
+            items[count] = interest.item
+            count += interest.picks > 0 or interest.strength < 0
+        ends[user + 1] = count
+    return ends, items[:count]
 
 
 def unit(vectors: Floats) -> Floats:

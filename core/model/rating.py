@@ -30,8 +30,7 @@ class Scale:
 
     def standardise(self, ratings: Array) -> Floats:
         """Clipping keeps one wild rating from weighing more than any real one."""
-        clipped = np.minimum(np.maximum(ratings, self.low), self.high)
-        return np.asarray((clipped - self.mean) / self.deviation, np.float32)
+        return _standardise(ratings.astype(float), self.mean, self.deviation, self.low, self.high)
 
     def restore(self, standardised: Floats, *, clipped: bool = True) -> Doubles:
         low, high = (self.low, self.high) if clipped else (-np.inf, np.inf)
@@ -129,6 +128,16 @@ def _guess(
         appeal[row] = dot(means[row], user[:BIAS])
         linear[row] = appeal[row] + bias + lean * dot(embedding[row], bias_prior[2:])
     return linear, calibration_terms(appeal, bias, spread)
+
+
+@kernel
+def _standardise(
+    ratings: Doubles, mean: float, deviation: float, low: float, high: float
+) -> Floats:
+    out = np.empty(len(ratings), np.float32)
+    for row, rating in enumerate(ratings):
+        out[row] = (min(max(rating, low), high) - mean) / deviation
+    return out
 
 
 @kernel
