@@ -9,7 +9,8 @@ A worker cannot keep a million users hot. They are drawn uniformly from all, so 
   route at the same rate shows what the machine and that client add to any wait.
 - The swap is under that load, to a version that the worker must first fetch from the store. That
   version is the same model with no published vectors, so every user is folded in afterwards.
-  The waits are those from its activation until a second after it serves.
+  The waits are those from its activation until a second after it serves. Most of that time is the
+  load, so the waits after it stand apart.
 - Last, two workers start on the same store, to see whether they share the model's memory.
 """
 
@@ -66,14 +67,16 @@ def measure(plan: Plan, report: Report) -> None:
             steady = paced.during(wait, server, half, size.users)
             memories = {"one worker, after the load": Memory.of(server.pid)}
             swap = paced.during(lambda: _swap(place, server, copy), server, half, size.users)
+            after = paced.during(wait, server, half, size.users)
             memories["one worker, after the swap"] = Memory.of(server.pid)
-            failed = len(steady.failures + swap.failures) + server.degraded_lists()
+            failed = len(steady.failures + swap.failures + after.failures) + server.degraded_lists()
         pair = _two_workers(place, traffic, plan.seconds)
 
     report.table(f"Top 10 over HTTP, one worker: {size}", LOAD_HEADER, loads.rows("reads"))
     all_waits = {
         "foldin": steady,
         "foldin, swapping": swap,
+        "foldin, folding every user in": after,
         f"{EMPTY}, at foldin's rate": floor,
         f"{BASELINE}, at its own half load": peer,
     }
