@@ -49,6 +49,8 @@ class Trending:
     """The latest picks, so that they can be taken back exactly."""
 
     def __post_init__(self) -> None:
+        # A whole number, as from a snapshot, would make a request compile its kernels again.
+        self.clock, self.origin, self.owed = map(float, (self.clock, self.origin, self.owed))
         self._leaders: dict[int, Leaders] = {}
         self._room = self.recent
         """`recent` is the start of this, so that a new pick does not copy the others."""

@@ -4,7 +4,7 @@ import pytest
 from core.history import NO_HISTORY, History, Record
 from core.live.change import describe_change
 from core.live.live import Live
-from core.live.trending import HALF_LIVES
+from core.live.trending import HALF_LIVES, Trending
 from tests.worlds import TYPES
 
 
@@ -63,3 +63,8 @@ def test_deleting_an_old_pick_leaves_what_is_trending_now(live):
     write(live, history([1], -5), NO_HISTORY)
     np.testing.assert_allclose(counts(live)[0], before[0], rtol=1e-3)
     assert live.trending.picks[1] == 199
+
+
+def test_whole_numbers_in_a_snapshot_need_no_kernel_of_their_own():
+    loaded = Trending(clock=0, origin=0, owed=0)
+    assert {type(each) for each in (loaded.clock, loaded.origin, loaded.owed)} == {float}
