@@ -19,7 +19,8 @@ from core.settings import Settings
 from core.store.mirror import Mirror
 from core.store.registry import ModelState, Registry
 
-_WARMING_AT_A_TIME = 0.1  # CPU seconds
+_WARMING_WORK, _LONGEST_WARMING = 0.1, 0.5
+"""In seconds, without and with the rests. A start or a swap waits for this."""
 _RETRY_DAMAGED_AFTER = 60
 _MODELS_AND_USERS, _LEAST_FOR_USERS = 1_200 * 2**20, 256 * 2**20
 
@@ -79,9 +80,11 @@ class Deployments:
 
     def warm_users(self, deployment: Deployment | None = None) -> None:
         """Load some more of the recently written users."""
-        until, deployment = time.thread_time() + _WARMING_AT_A_TIME, deployment or self.split.main
+        deployment = deployment or self.split.main
+        enough, latest = time.thread_time() + _WARMING_WORK, time.monotonic() + _LONGEST_WARMING
         for stretch in self._paced(repeat(STRETCH)):
-            if not deployment.warm(stretch) or time.thread_time() > until:
+            any_left = deployment.warm(stretch)
+            if not any_left or time.thread_time() > enough or time.monotonic() > latest:
                 break
 
     def place_fresh_items(self) -> None:
