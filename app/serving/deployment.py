@@ -32,6 +32,7 @@ class Deployment:
         self._scanned_to = 0
         self._scan: Iterator[bool] | None = None
         self._scan_lock = threading.Lock()
+        self._is_retired = False
 
     def make_hot(self, held: HeldUser) -> Literal["hot", "cold", "unknown"]:
         """Returns what the user was until now."""
@@ -51,6 +52,8 @@ class Deployment:
         """
         until = time.monotonic() + seconds
         with self._scan_lock:
+            if self._is_retired:
+                return False
             if self._scan is None and (catch_up or not self._scanned_to):
                 self._scan = self._scanning()
             while self._scan and time.monotonic() < until:
@@ -65,7 +68,8 @@ class Deployment:
 
     def retire(self) -> None:
         """The model goes with its last request, and the hot users in the background."""
-        self.forget_scan()  # it refers back to this, and would keep the model mapped
+        self._is_retired = True
+        self.forget_scan()  # a scan refers back to this, and would keep the model mapped
         threading.Thread(target=self.hot.drain, daemon=True).start()
 
     def recheck(self, users: Sequence[HeldUser]) -> bool:

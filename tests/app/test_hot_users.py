@@ -1,14 +1,17 @@
 """The users whom a worker keeps in memory."""
 
 import gc
+import weakref
 
 import numpy as np
 
+from app.serving.deployment import Deployment
 from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
 from core.event_types import EventTypes
 from core.history import History, Record
 from core.model.model import NO_MODEL
 from core.store.base import StoredUser
+from core.store.sqlite import SqliteStore
 from core.user import User
 
 EAST, NORTH = np.eye(2, dtype=np.float32)
@@ -77,3 +80,14 @@ def test_draining_drops_everybody():
         put(hot, str(number))
     hot.drain()
     assert (len(hot), hot.nbytes, hot.nearest(EAST, 10)) == (0, 0, {})
+
+
+def test_a_deployment_that_retires_while_it_warms_goes_without_the_collector(tmp_path):
+    with SqliteStore(tmp_path) as store:
+        deployment = Deployment(NO_MODEL, None, store, EventTypes())
+        assert deployment.warm(0)
+        deployment.retire()
+        assert not deployment.warm(0)
+        left = weakref.ref(deployment)
+        del deployment
+        assert left() is None
