@@ -47,6 +47,8 @@ class Batcher(Generic[Job, Result]):
         self._due = math.inf
         """When the round under way should have ended."""
         self._is_watched = False
+        self._lock = threading.Lock()
+        """No round starts while the jobs of an overdue one are being failed."""
         threading.Thread(target=self._run_rounds, daemon=True).start()
 
     def submit(self, job: Job) -> asyncio.Future[Result]:
@@ -68,10 +70,11 @@ class Batcher(Generic[Job, Result]):
         taken = [self._queue.get()]
         while len(taken) < _JOBS_PER_ROUND and not self._queue.empty():
             taken.append(self._queue.get())
-        wanted = {outcome: job for job, outcome in taken if not outcome.done()}
-        if not (outcomes := list(wanted)):
-            return
-        self._due = time.monotonic() + self._deadline
+        with self._lock:
+            wanted = {outcome: job for job, outcome in taken if not outcome.done()}
+            if not (outcomes := list(wanted)):
+                return
+            self._due = time.monotonic() + self._deadline
         results = _attempt(self._work, list(wanted.values()))
         self._due = math.inf
         with suppress(RuntimeError):  # the worker has stopped
@@ -85,9 +88,10 @@ class Batcher(Generic[Job, Result]):
 
     def _watch(self) -> None:
         """One timer for all rounds: it comes back for as long as anybody waits."""
-        left = min(self._due - time.monotonic(), self._deadline)
-        if left < 0:
-            self._conclude(list(self._unsettled), repeat(StoreUnavailable(_TOO_LATE)))
+        with self._lock:
+            if (left := min(self._due - time.monotonic(), self._deadline)) < 0:
+                _settle(self._unsettled, repeat(StoreUnavailable(_TOO_LATE)))
+        self._unsettled = {outcome for outcome in self._unsettled if not outcome.done()}
         self._is_watched = bool(self._unsettled)
         if self._is_watched:
             asyncio.get_running_loop().call_later(left, self._watch)
@@ -117,7 +121,7 @@ def _attempt(
     work: Callable[[list[Job]], Sequence[Result | Exception]], jobs: list[Job]
 ) -> Sequence[Result | Exception]:
     try:
-        return work(jobs)
+        return [result for _, result in zip(jobs, work(jobs), strict=True)]
     except Exception as error:
         return [error] * len(jobs)
 
