@@ -55,7 +55,9 @@ class Deployments:
         self._lock = threading.RLock()
         self._paced: Callable[[Iterable[Any]], Iterable[Any]] = iter  # nobody is waiting yet
         self.split = Split(Deployment(NO_MODEL, None, mirror.store, self._types))
-        self._swap(Split(self._first_sound(self.registry.state()) or self._deploy(NO_MODEL, None)))
+        first = Split(self._first_sound(self.registry.state()) or self._deploy(NO_MODEL, None))
+        self._warm_aside(first)
+        self._swap(first)
         self.follow()
         self._paced = gently if warm else iter
 
@@ -64,9 +66,12 @@ class Deployments:
         with self._lock:
             state = self.registry.state()
             while (split := self._split_for(state)) != self.split:
+                self._warm_aside(split)
                 loaded_for, state = state, self.registry.state()
                 if state == loaded_for:  # loading takes long enough for a rollback to come
                     self._swap(split)
+                else:
+                    self._retire(split)
 
     def activate(self, version: str, share: float) -> None:
         """A damaged version is refused before the registry names it."""
@@ -135,20 +140,27 @@ class Deployments:
                 pass
         return Deployment(model, published_at, self._mirror.store, self._types)
 
+    def _warm_aside(self, split: Split) -> None:
+        if self._warm and split.main not in self.split.serving:
+            split.main.hot.budget = self._budget(split)
+            self.warm_users(split.main)
+
     def _swap(self, split: Split) -> None:
         for deployment in split.serving:
-            deployment.hot.budget = self._budget(split) // len(split.serving)
-        if self._warm:
-            self.warm_users(split.main)
-        retired, self.split = set(self.split.serving) - set(split.serving), split
+            deployment.hot.budget = self._budget(split)
+        before, self.split = self.split, split
         versions = [each.model.version or "no model yet" for each in split.serving]
         logger.info("serving %s", " and ".join(versions))
-        for deployment in retired:
+        self._retire(before)
+
+    def _retire(self, split: Split) -> None:
+        for deployment in set(split.serving) - set(self.split.serving):
             deployment.retire()
 
     def _budget(self, split: Split) -> int:
-        """For hot users, in bytes."""
+        """For each deployment's hot users, in bytes."""
         if self._hot_users_mb:
-            return self._hot_users_mb * 2**20
+            return self._hot_users_mb * 2**20 // len(split.serving)
         arrays = [array for each in split.serving for array in each.model.to_arrays().values()]
-        return max(_MODELS_AND_USERS - sum(array.nbytes for array in arrays), _LEAST_FOR_USERS)
+        left = _MODELS_AND_USERS - sum(array.nbytes for array in arrays)
+        return max(left, _LEAST_FOR_USERS) // len(split.serving)
