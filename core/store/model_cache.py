@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from core.arrays import Array
@@ -31,10 +32,7 @@ class ModelCache:
         folder = _cache_folder(self._settings)
         path = folder / f"{checksum}.model"
         try:
-            if not _is_sound(path):
-                _fetch_once(path, fetch, keep)
-            with path.open("rb") as file:
-                return map_arrays(file)
+            return _mapped_if_sound(path) or _fetched_once(path, fetch, keep)
         except OSError as error:
             raise StoreUnavailable(
                 f"cannot keep models in {folder}: {error.strerror}. "
@@ -42,7 +40,9 @@ class ModelCache:
             ) from None
 
 
-def _fetch_once(path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]) -> None:
+def _fetched_once(
+    path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
+) -> dict[str, Array]:
     """One worker fetches while the others wait, so that all map the same file."""
     folder = path.parent
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -51,21 +51,23 @@ def _fetch_once(path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collecti
         for entry in folder.glob("*.model"):
             if entry.stem not in keep:
                 entry.unlink()
-        if not _is_sound(path):
-            partial = folder / "partial.model"
-            with partial.open("wb") as copy:
-                for number, chunk in enumerate(fetch(), 1):
-                    copy.write(chunk)
-                    if number % _CHUNKS_PER_SYNC == 0:
-                        os.fsync(copy.fileno())
-            partial.replace(path)
+        if arrays := _mapped_if_sound(path):
+            return arrays
+        partial = folder / "partial.model"
+        with partial.open("wb") as copy:
+            for number, chunk in enumerate(fetch(), 1):
+                copy.write(chunk)
+                if number % _CHUNKS_PER_SYNC == 0:
+                    os.fsync(copy.fileno())
+        with partial.replace(path).open("rb") as file:
+            return map_arrays(file)
 
 
-def _is_sound(path: Path) -> bool:
-    if not path.exists():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == path.stem
+def _mapped_if_sound(path: Path) -> dict[str, Array] | None:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() == path.stem:
+            return map_arrays(file)
+    return None
 
 
 def _cache_folder(settings: Settings) -> Path:
