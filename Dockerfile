@@ -1,10 +1,10 @@
-FROM python:3.13-slim AS build
+FROM python:3.15-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/foldin \
     && /opt/foldin/bin/pip install --no-cache-dir --constraint constraints.txt .
 
-FROM python:3.13-slim
+FROM python:3.15-slim
 COPY --from=build /opt/foldin /opt/foldin
 RUN useradd --create-home --uid 10001 foldin
 USER 10001

@@ -1,13 +1,13 @@
-# Each target builds the virtual environment that it needs. `make PYTHON=python3.13 …` picks the
+# Each target builds the virtual environment that it needs. `make PYTHON=python3.15 …` picks the
 # interpreter, and ARGS goes to the command: `make demo ARGS="--port 9000"`.
 PYTHON ?= python3
 
 .PHONY: demo test soak lint bench quality up down constraints
 
 define new_venv
-@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
-	echo "foldin needs Python 3.11 or newer, and $(PYTHON) is older or missing." >&2; \
-	echo "Name another: make PYTHON=python3.13 $(MAKECMDGOALS)" >&2; exit 1; }
+@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || { \
+	echo "foldin needs Python 3.15 or newer, and $(PYTHON) is older or missing." >&2; \
+	echo "Name another: make PYTHON=python3.15 $(MAKECMDGOALS)" >&2; exit 1; }
 $(PYTHON) -m venv --clear $(1)
 endef
 
@@ -43,7 +43,7 @@ up:
 down:
 	docker compose down
 
-# Pins the newest versions that pyproject.toml allows. Run it on the oldest Python supported.
+# Pins the newest versions that pyproject.toml allows.
 constraints:
 	$(call new_venv,.venv)
 	.venv/bin/pip install --quiet --editable '.[dev,spark]'

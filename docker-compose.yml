@@ -19,7 +19,7 @@ x-foldin: &foldin
 services:
   # It publishes no port: only the two services below can reach it.
   redis:
-    image: redis:7-alpine
+    image: redis:8-alpine
     command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
     restart: unless-stopped
     volumes:

@@ -39,7 +39,7 @@ class Ratings(NamedTuple):
     items: Codes
     values: Floats
 
-    def part(self, rows: slice) -> "Ratings":
+    def part(self, rows: slice) -> Ratings:
         return Ratings(self.users[rows], self.items[rows], self.values[rows])
 
 

@@ -7,4 +7,4 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     print(f"\n{title}\n")
     for row in (header, ["-" * width for width in widths], *rows):
-        print("|", " | ".join(map(str.ljust, row, widths)), "|", flush=True)
+        print("|", " | ".join(map(str.ljust, row, widths, strict=True)), "|", flush=True)

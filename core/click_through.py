@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal
-
-from typing_extensions import TypedDict
+from typing import Literal, TypedDict
 
 Audience = Literal["users", "anonymous"]
 """Counted apart, because only lists that name a user are split between versions."""

@@ -60,10 +60,10 @@ class History:
             given = None if math.isnan(value) else value
             yield Record(item, names.get(kind), given, time, event_id)
 
-    def keeping(self, keep: Mask) -> "History":
+    def keeping(self, keep: Mask) -> History:
         return self if keep.all() else self._take(np.flatnonzero(keep))
 
-    def merged(self, new: "History", *, add_up: bool = False) -> "History":
+    def merged(self, new: History, *, add_up: bool = False) -> History:
         """This history with `new` in it, or this very object where that changes nothing.
 
         Of an item's ratings the newest wins. An event counts once for its `event_id`, or else
@@ -94,7 +94,7 @@ class History:
     def _ids(self) -> list[str | None]:
         return self.event_ids or [None] * len(self)
 
-    def _take(self, rows: Longs) -> "History":
+    def _take(self, rows: Longs) -> History:
         event_ids = self.event_ids and [self.event_ids[row] for row in rows.tolist()]
         return History(self.records.take(rows), self.types, event_ids or None)
 

@@ -58,7 +58,7 @@ def parse_time(value: object) -> int:
             parsed = round(value * (1000 if abs(value) >= MILLISECONDS_FROM else SECOND))
         else:
             raise ValueError(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InvalidInput("a time must be ISO 8601, or Unix seconds or milliseconds") from None
     if not _EARLIEST <= parsed <= _LATEST:
         raise InvalidInput("a time must lie between the years 1900 and 9999")

@@ -21,7 +21,7 @@ class User:
         )
 
     @staticmethod
-    def unpack(document: bytes | None) -> "User":
+    def unpack(document: bytes | None) -> User:
         """An unknown user, who has no document, is one with no history."""
         if document is None:
             return NOBODY

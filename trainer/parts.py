@@ -7,22 +7,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from core.arrays import Array, Longs
 from core.model.rows import Rows
 
-Part = TypeVar("Part", covariant=True)
-New = TypeVar("New")
-
 Selection = Array | slice
 ALL = slice(None)
 """Selects everything, with no copy."""
 
 
-class Parts(ABC, Generic[Part]):
+class Parts[Part](ABC):
     """Work must change nothing that it is given: an engine may put it off, or do it twice."""
 
     count: int
@@ -30,42 +27,42 @@ class Parts(ABC, Generic[Part]):
     """How many records each part may hand over for what is fitted in one place."""
 
     @abstractmethod
-    def map(self, work: Callable[..., New], *others: "Parts[Any]") -> "Parts[New]":
+    def map[New](self, work: Callable[..., New], *others: Parts[Any]) -> Parts[New]:
         """`work` of each part, and of the matching part of each of the others."""
 
     @abstractmethod
-    def exchange(self: "Parts[Sequence[New]]") -> "Parts[list[New]]":
+    def exchange[New](self: Parts[list[New]]) -> Parts[list[New]]:
         """Each part lists one message for every part. Each then has its own, in senders' order."""
 
     @abstractmethod
     def gather(self) -> list[Part]:
         """Every part, here. For what is small, or no larger than the model."""
 
-    def kept(self) -> "Parts[Part]":
+    def kept(self) -> Parts[Part]:
         """Marks what is used more than once."""
         return self
 
-    def fixed(self) -> "Parts[Part]":
+    def fixed(self) -> Parts[Part]:
         """Worked out now and never again, since what it was read from may change."""
         return self
 
-    def sum(self: "Parts[Array]") -> Array:
+    def sum(self: Parts[Array]) -> Array:
         """Each part adds up a share of the rows, so that only the total comes here."""
         shares = self.map(partial(np.array_split, indices_or_sections=self.count)).exchange()
         return joined(shares.map(partial(reduce, np.add)).gather())
 
 
-class LocalParts(Parts[Part]):
+class LocalParts[Part](Parts[Part]):
     """The local engine."""
 
     def __init__(self, parts: Sequence[Part], sample_size: float = math.inf) -> None:
         self._parts, self.count, self.sample_size = list(parts), len(parts), sample_size
 
-    def map(self, work: Callable[..., New], *others: Parts[Any]) -> Parts[New]:
-        results = map(work, self._parts, *(other.gather() for other in others))
+    def map[New](self, work: Callable[..., New], *others: Parts[Any]) -> Parts[New]:
+        results = map(work, self._parts, *(other.gather() for other in others), strict=True)
         return LocalParts(list(results), self.sample_size)
 
-    def exchange(self: "LocalParts[Sequence[New]]") -> Parts[list[New]]:
+    def exchange[New](self: LocalParts[list[New]]) -> Parts[list[New]]:
         return LocalParts(list(map(list, zip(*self._parts, strict=True))), self.sample_size)
 
     def gather(self) -> list[Part]:

@@ -42,7 +42,7 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         self._replies = _WholeReplies(transport)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         super().data_received(_UPGRADE.sub(b"\r\nIgnored:", data))
         if self._head_bytes is not None:
             self._head_bytes += len(data)

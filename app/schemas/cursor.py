@@ -28,5 +28,5 @@ def read_cursor(cursor: object) -> Codes:
     try:
         gaps = _decode_gaps(base64.urlsafe_b64decode(f"{cursor}=="))
         return np.array(list(accumulate(gaps)), np.int32)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InvalidInput("must be the next_cursor of an earlier page") from None

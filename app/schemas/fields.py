@@ -33,7 +33,7 @@ _TIME_SCHEMA = WithJsonSchema(
     {"type": ["string", "number"], "description": "ISO 8601, or Unix seconds or milliseconds."}
 )
 
-Entry = TypeVar("Entry")
+Entry = TypeVar("Entry")  # FastAPI does not look through the aliases of a `type` statement
 
 
 class Closed(BaseModel):
@@ -83,7 +83,7 @@ OneOrMany = Annotated[
 ]
 
 
-def listed(body: Entry | list[Entry]) -> list[Entry]:
+def listed[Entry](body: Entry | list[Entry]) -> list[Entry]:
     return body if isinstance(body, list) else [body]
 
 
@@ -93,7 +93,9 @@ class InvalidFields(InvalidInput):
         self.faults = faults
 
 
-def validated(validate: Callable[..., Entry], value: object, whole: str, **how: Any) -> Entry:
+def validated[Entry](
+    validate: Callable[..., Entry], value: object, whole: str, **how: Any
+) -> Entry:
     """Run a pydantic validator. Its errors name their fields, or else the `whole` value."""
     try:
         return validate(value, **how)

@@ -1,7 +1,8 @@
 """The reply of `GET /v1/overview`."""
 
+from typing import TypedDict
+
 from pydantic import with_config
-from typing_extensions import TypedDict
 
 from app.schemas.fields import example
 

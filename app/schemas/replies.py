@@ -1,9 +1,8 @@
 """The replies. At run time they are plain dicts, which cost nothing to validate or convert."""
 
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field, with_config
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from app.schemas.fields import example
 from core.attributes import Attributes

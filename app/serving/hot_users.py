@@ -33,7 +33,7 @@ class HeldUser(msgspec.Struct, eq=False, gc=False):
     _profile: Profile | None = None
 
     @classmethod
-    def unknown(cls) -> "HeldUser":
+    def unknown(cls) -> HeldUser:
         return cls(StoredUser("", ABSENT, None, None))
 
     @property

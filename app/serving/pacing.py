@@ -2,16 +2,13 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Step = TypeVar("Step")
 
 STRETCH = 0.0005
 """In seconds: about as long as one list takes."""
 _REST_PER_WORK, _LONGEST_REST = 4, 0.025
 
 
-def gently(steps: Iterable[Step]) -> Iterator[Step]:
+def gently[Step](steps: Iterable[Step]) -> Iterator[Step]:
     """Passes the steps on, and rests after each stretch."""
     started = time.monotonic()
     for step in steps:

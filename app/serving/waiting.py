@@ -8,12 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import repeat
 from queue import SimpleQueue
-from typing import Generic, TypeVar
 
 from core.errors import StoreUnavailable
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 DEADLINE = 10.0
 """In seconds, for everything but a list, which has a shorter one."""
@@ -22,14 +18,14 @@ _JOBS_PER_ROUND = 256
 _TOO_LATE = "the store did not answer in time"
 
 
-async def on_a_thread(work: Callable[[], Result], deadline: float = DEADLINE) -> Result:
+async def on_a_thread[Result](work: Callable[[], Result], deadline: float = DEADLINE) -> Result:
     try:
         return await asyncio.wait_for(asyncio.to_thread(work), deadline)
     except TimeoutError:
         raise StoreUnavailable(_TOO_LATE) from None
 
 
-class Batcher(Generic[Job, Result]):
+class Batcher[Job, Result]:
     """Does jobs in rounds, on one thread. Those that arrive during a round share the next one.
 
     `work` gives each job its result or its error. While a round is overdue, new jobs fail at once.
@@ -97,7 +93,7 @@ class Batcher(Generic[Job, Result]):
             asyncio.get_running_loop().call_later(left, self._watch)
 
 
-class Turns(Generic[Job, Result]):
+class Turns[Job, Result]:
     """Does the jobs of one turn of the event loop together, on the loop itself: for quick work."""
 
     def __init__(self, work: Callable[[list[Job]], Sequence[Result]]) -> None:
@@ -117,7 +113,7 @@ class Turns(Generic[Job, Result]):
         _settle(waiting, _attempt(self._work, list(waiting.values())))
 
 
-def _attempt(
+def _attempt[Job, Result](
     work: Callable[[list[Job]], Sequence[Result | Exception]], jobs: list[Job]
 ) -> Sequence[Result | Exception]:
     try:
@@ -126,7 +122,7 @@ def _attempt(
         return [error] * len(jobs)
 
 
-def _settle(
+def _settle[Result](
     outcomes: Iterable[asyncio.Future[Result]], results: Iterable[Result | Exception]
 ) -> None:
     for outcome, result in zip(outcomes, results, strict=False):

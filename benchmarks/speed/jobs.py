@@ -24,7 +24,7 @@ def measure(plan: Plan, report: Report) -> None:
     sizes = " → ".join(map(str, plan.described))
     for kind in plan.stores:
         small, larger = (_figures(size, kind) for size in plan.described)
-        rows = [[name, *map(arrow, small[name], larger[name])] for name in small]
+        rows = [[name, *map(arrow, small[name], larger[name], strict=True)] for name in small]
         report.table(f"Every command on {kind}: {sizes}", header, rows)
 
 

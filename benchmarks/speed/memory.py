@@ -19,7 +19,7 @@ class Memory(NamedTuple):
     """The same, with each page divided among the processes that have it."""
 
     @classmethod
-    def of(cls, pid: int) -> "Memory":
+    def of(cls, pid: int) -> Memory:
         status, maps = (Path(f"/proc/{pid}/{name}").read_text() for name in ("status", "smaps"))
         models = "".join(re.findall(r"\.model\n.*?VmFlags", maps, re.DOTALL))
         whole = [_total(status, name) for name in ("VmRSS", "VmHWM", "RssAnon")]

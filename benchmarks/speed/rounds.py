@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
-def alternating(rivals: Mapping[str, Callable[[], Result]], rounds: int) -> dict[str, list[Result]]:
+def alternating[Result](
+    rivals: Mapping[str, Callable[[], Result]], rounds: int
+) -> dict[str, list[Result]]:
     """Each rival's results, by round. Every other round runs backwards."""
     results: dict[str, list[Result]] = {name: [] for name in rivals}
     for number in range(rounds):

@@ -16,7 +16,7 @@ from benchmarks.score import INSTALLED_COMMAND
 from benchmarks.speed import wrk
 from benchmarks.speed.connection import Connection
 from benchmarks.speed.plan import Plan
-from benchmarks.speed.rounds import Result, alternating, median_ratio
+from benchmarks.speed.rounds import alternating, median_ratio
 from benchmarks.speed.stores import Place
 from foldin import Client
 
@@ -103,7 +103,7 @@ def load(servers: Mapping[str, Server], size: Size, plan: Plan, write_share: flo
     return Loads(in_turns(servers, partial(turn, plan.seconds), plan.rounds))
 
 
-def in_turns(
+def in_turns[Result](
     servers: Mapping[str, Server], turn: Callable[[Server], Result], rounds: int
 ) -> dict[str, list[Result]]:
     """The others are stopped meanwhile, so each pays for its own background work and no other."""

@@ -112,7 +112,7 @@ def _libmf(train: Ratings, test: Ratings) -> Run:
     known = (test.users < len(p)) & (test.items < len(q))
     guesses = np.full(len(known), np.nan)
     guesses[known] = np.vecdot(p[test.users[known]], q[test.items[known]])
-    guesses = np.nan_to_num(guesses, nan=train.values.mean())  # as it does for an unrated row
+    guesses = np.nan_to_num(guesses, nan=float(train.values.mean()))  # as for an unrated row
     return Run(PEER_EPOCHS, len(triples), seconds, _rmse(guesses, test))
 
 

@@ -41,7 +41,7 @@ def measure(plan: Plan, report: Report) -> None:
                 by_size.append(_figures(server, size, plan.fits))
                 late_kernels += [line for line in kernels if line.startswith("[cache] data")]
         small, larger = by_size
-        rows = [[name, *map(arrow, small[name], larger[name])] for name in small]
+        rows = [[name, *map(arrow, small[name], larger[name], strict=True)] for name in small]
         sizes = " → ".join(f"{size.items:,}" for size in plan.described)
         report.table(f"Every call on {kind}, in ms, with {sizes} items", ["call", *_FIGURES], rows)
     if late_kernels:

@@ -95,7 +95,7 @@ class Catalogue:
             self._next_expiry = int(self._expires_at.min(where=self._listed, initial=_NEVER))
         return self._listed[: len(self)]
 
-    def listing(self, listed: Mask) -> "Catalogue":
+    def listing(self, listed: Mask) -> Catalogue:
         """A view, for replaying the past, whose `listable` is the caller's own mask."""
         view = copy.copy(self)
         view._listed, view._next_expiry = listed, _NEVER

@@ -104,7 +104,7 @@ def _compare_picks(interests: Array, old: int) -> tuple[_Unpicked, _Picked, int]
             unpicked.append((items[place], times[place]))
         elif not is_kept[place]:
             picked.append((items[place], interests[row].rating, times[place]))
-    return unpicked, picked, is_kept.sum() // 2
+    return unpicked, picked, int(is_kept.sum()) // 2
 
 
 @brief_kernel

@@ -29,7 +29,7 @@ class _Sorted(NamedTuple):
     keys: Array
     codes: Codes
 
-    def replacing(self, changed: Codes, new: "_Sorted") -> "_Sorted":
+    def replacing(self, changed: Codes, new: _Sorted) -> _Sorted:
         """With `new` in place of all that the changed items had."""
         kept = _not_among(self.codes, changed)
         keys, codes = self if kept.all() else (self.keys[kept], self.codes[kept])

@@ -48,17 +48,17 @@ class Within:
 
 @dataclass(frozen=True, slots=True)
 class Not:
-    part: "Filter"
+    part: Filter
 
 
 @dataclass(frozen=True, slots=True)
 class And:
-    parts: tuple["Filter", ...]
+    parts: tuple[Filter, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Or:
-    parts: tuple["Filter", ...]
+    parts: tuple[Filter, ...]
 
 
 Filter = OneOf | Within | Not | And | Or

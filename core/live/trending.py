@@ -135,7 +135,7 @@ def _clocks(items: Codes, voices: Floats, clock: float, owed: float) -> tuple[Do
         # By the square, no one history can move the clock far, and so fade everybody else's.
         moved += voice * voice
         clocks[row] = clock + max(moved - owed, 0)
-    return clocks, max(owed - moved, 0), items.max() + 1
+    return clocks, max(owed - moved, 0), int(items.max()) + 1
 
 
 @brief_kernel

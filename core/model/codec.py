@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 
 from core.arrays import Array, frozen
-
-Part = TypeVar("Part")
 
 UNSAVED = {"saved": False}
 """Field metadata: the field belongs to a loaded model only."""
@@ -27,7 +25,7 @@ def flatten(part: Any, prefix: str = "") -> dict[str, Array]:
     return arrays
 
 
-def assemble(kind: type[Part], arrays: Mapping[str, Array], prefix: str = "") -> Part:
+def assemble[Part](kind: type[Part], arrays: Mapping[str, Array], prefix: str = "") -> Part:
     """A field of which no array is there keeps its default."""
     values: dict[str, Any] = {}
     for name, hint in get_type_hints(kind).items():

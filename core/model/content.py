@@ -49,7 +49,7 @@ class ContentHead:
     def is_empty(self) -> bool:
         return not len(self.trained.entries) and not len(self.fresh.entries)
 
-    def with_fresh(self, codes: Codes, terms: Rows, catalogue_version: int) -> "ContentHead":
+    def with_fresh(self, codes: Codes, terms: Rows, catalogue_version: int) -> ContentHead:
         merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
         fresh = terms.followed_by(self.fresh).take(rows)
         fresh_rows = np.full(merged.max(initial=-1) + 1, -1, np.int32)
@@ -98,7 +98,7 @@ class ContentHead:
         found[self.fresh_codes] = self.match(self.fresh_codes, mix)
         return found
 
-    def _tables(self) -> "_Tables":
+    def _tables(self) -> _Tables:
         trained, fresh = self.trained, self.fresh
         return (
             frozen(trained.offsets),

@@ -38,16 +38,16 @@ class ItemVectors:
             object.__setattr__(self, name, frozen(np.ascontiguousarray(getattr(self, name))))
 
     @classmethod
-    def of(cls, known: Floats, unknown: Floats | float = 0.0) -> "ItemVectors":
+    def of(cls, known: Floats, unknown: Floats | float = 0.0) -> ItemVectors:
         return cls(np.vstack([known, np.full(known.shape[1], unknown, np.float32)]))
 
-    def with_leaders(self) -> "ItemVectors":
+    def with_leaders(self) -> ItemVectors:
         lengths = np.sqrt(np.einsum("ij,ij->i", self.trained[:-1], self.trained[:-1]))
         codes = np.argsort(-lengths, kind="stable")[:_LEADERS].astype(np.int32)
         leaders = self.trained[codes]
         return replace(self, leader_codes=codes, leader_lengths=lengths[codes], leaders=leaders)
 
-    def with_fresh(self, codes: Codes, vectors: Floats) -> "ItemVectors":
+    def with_fresh(self, codes: Codes, vectors: Floats) -> ItemVectors:
         merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
         fresh = np.vstack([vectors, self.fresh.reshape(-1, self.size)])
         return replace(self, fresh_codes=merged, fresh=fresh[rows])

@@ -17,7 +17,7 @@ class Memo(msgspec.Struct, eq=False, gc=False):
     items: Codes = NO_CODES
     scores: Floats = _NO_SCORES
 
-    def of_edition(self, edition: int) -> "Memo":
+    def of_edition(self, edition: int) -> Memo:
         if edition != self.edition:
             self.edition, self.with_seen = edition, None
             self.proposed, self.items, self.scores = NO_CODES, NO_CODES, _NO_SCORES

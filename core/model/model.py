@@ -46,7 +46,7 @@ class Model:
         return flatten(self)
 
     @classmethod
-    def from_arrays(cls, version: str | None, arrays: Mapping[str, Array]) -> "Model":
+    def from_arrays(cls, version: str | None, arrays: Mapping[str, Array]) -> Model:
         return replace(assemble(cls, arrays), version=version)
 
 

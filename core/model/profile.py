@@ -193,7 +193,8 @@ def _touched(offsets: Longs, interests: Array) -> tuple[Longs, Codes]:
 
 def unit(vectors: Floats) -> Floats:
     """Scaled to length 1 along the last axis. Zeros stay zeros."""
-    return vectors / np.sqrt(np.square(vectors).sum(-1, keepdims=True) + np.float32(1e-30))  # type: ignore[no-any-return]
+    norms: Floats = np.sqrt(np.square(vectors).sum(-1, keepdims=True) + np.float32(1e-30))
+    return vectors / norms
 
 
 def published_taste(model: Model, published: bytes | None) -> Floats | None:

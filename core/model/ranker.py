@@ -30,12 +30,12 @@ class Ranker:
     offset: float
 
     @classmethod
-    def fixed(cls, offset: float, **weights: float) -> "Ranker":
+    def fixed(cls, offset: float, **weights: float) -> Ranker:
         linear, size = np.array(list(weights.values()), np.float32), len(weights)
         bounds, hidden = np.tile(UNBOUNDED, (size, 1)), np.zeros((size, 0), np.float32)
         return cls(np.array(list(weights)), linear, bounds, hidden, linear[:0], linear[:0], offset)
 
-    def reading(self, names: tuple[str, ...]) -> "Ranker":
+    def reading(self, names: tuple[str, ...]) -> Ranker:
         """For these signals in this order. One that it has no weights for counts for nothing."""
         chosen = (np.array(names)[:, None] == self.names).astype(np.float32)
         return replace(

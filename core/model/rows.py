@@ -41,21 +41,21 @@ class Rows:
         """The place of each entry within its row."""
         return np.arange(len(self.entries)) - np.repeat(self.offsets[:-1], self.lengths)
 
-    def part(self, rows: slice) -> "Rows":
+    def part(self, rows: slice) -> Rows:
         offsets = self.offsets[rows.start : rows.stop + 1]
         return Rows(offsets - offsets[0], self.entries[offsets[0] : offsets[-1]])
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = Rows.from_lengths(lengths, self.entries).offsets
         places = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         return Rows(offsets, self.entries.take(places))
 
-    def followed_by(self, more: "Rows") -> "Rows":
+    def followed_by(self, more: Rows) -> Rows:
         offsets = np.concatenate([self.offsets, more.offsets[1:] + self.offsets[-1]])
         return Rows(offsets, np.concatenate([self.entries, more.entries]))
 
-    def keeping(self, keep: Mask) -> "Rows":
+    def keeping(self, keep: Mask) -> Rows:
         if keep.all():
             return self
         kept = np.flatnonzero(keep)

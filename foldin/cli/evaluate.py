@@ -70,7 +70,7 @@ def _check_report(file: Path) -> None:
         raise InvalidInput(f"--report: {file.parent} is not a folder that you can write to")
 
 
-def _write_report(evaluation: "Evaluation", file: Path) -> None:
+def _write_report(evaluation: Evaluation, file: Path) -> None:
     from trainer.evaluation.report.page import report_page
 
     typer.echo("Drawing the report…", err=True)
@@ -82,13 +82,13 @@ def _write_report(evaluation: "Evaluation", file: Path) -> None:
     typer.echo(f"Wrote {file}.", err=True)
 
 
-def _held_out(evaluation: "Evaluation") -> str:
+def _held_out(evaluation: Evaluation) -> str:
     total = len(evaluation.holdout.dataset.records)
     held = total - len(evaluation.holdout.past.records)
     return f"Held out {held:,} of {total:,} records: {_SPLITS[evaluation.split]}."
 
 
-def _text(evaluation: "Evaluation") -> str:
+def _text(evaluation: Evaluation) -> str:
     summary, lines = evaluation.summary(), [_held_out(evaluation)]
     tables = {
         f"Lists of {evaluation.k}": ("users", *_COLUMNS),

@@ -25,7 +25,7 @@ MinCount = Annotated[int | None, typer.Option(help="Items with fewer picks count
 Seed = Annotated[int | None, typer.Option(help="The same records and seed give the same model.")]
 
 
-def settings_of_existing(store: str | None) -> "Settings":
+def settings_of_existing(store: str | None) -> Settings:
     """For a command that brings no data. Opening a mistyped folder would make a store there."""
     from core.settings import Settings
     from core.store.opening import store_folder

@@ -59,7 +59,7 @@ def activate(
 
 
 @contextmanager
-def _registry(store: str | None) -> Iterator["Registry"]:
+def _registry(store: str | None) -> Iterator[Registry]:
     from core.store.opening import open_store
     from core.store.registry import Registry
 
@@ -68,7 +68,7 @@ def _registry(store: str | None) -> Iterator["Registry"]:
         yield Registry(opened, settings)
 
 
-def _json(state: "ModelState", served: "Served | None" = None) -> str:
+def _json(state: ModelState, served: Served | None = None) -> str:
     import msgspec
 
     from core.records import format_time
@@ -82,7 +82,7 @@ def _json(state: "ModelState", served: "Served | None" = None) -> str:
     return json.dumps(document)
 
 
-def _summary(state: "ModelState") -> str:
+def _summary(state: ModelState) -> str:
     if state.active is None:
         return "No version is serving."
     if state.canary:
@@ -95,16 +95,16 @@ def _summary(state: "ModelState") -> str:
     return f"{state.active} is serving, until a newer version is trained."
 
 
-def _reasons(state: "ModelState") -> list[str]:
+def _reasons(state: ModelState) -> list[str]:
     return [f"{v.name} was held back: {v.held_back}" for v in state.versions if v.held_back]
 
 
-def _table(state: "ModelState", served: "Served") -> str:
+def _table(state: ModelState, served: Served) -> str:
     rows = [_row(each, state) | _use(served[each.name]) for each in reversed(state.versions)]
     return table([rows[0].keys(), *(row.values() for row in rows)])
 
 
-def _row(version: "Version", state: "ModelState") -> dict[str, str]:
+def _row(version: Version, state: ModelState) -> dict[str, str]:
     info, metrics = version.info, version.info.get("metrics", {})
     return {
         "version": version.name,
@@ -117,12 +117,12 @@ def _row(version: "Version", state: "ModelState") -> dict[str, str]:
     }
 
 
-def _use(served: "ClickThrough") -> dict[str, str]:
+def _use(served: ClickThrough) -> dict[str, str]:
     rate = "{rate:.3f} ({low:.3f} to {high:.3f})".format(**served) if served["lists"] else "-"
     return {"lists": f"{served['lists']:,}", "picks a list (95%)": rate}
 
 
-def _status(version: "Version", state: "ModelState") -> str:
+def _status(version: Version, state: ModelState) -> str:
     if version.name == state.active:
         return "serving"
     if state.canary and version.name == state.canary.version:

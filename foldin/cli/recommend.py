@@ -71,7 +71,7 @@ def recommend(
             typer.echo(table([mailing.column_names(options), *mailing.rows_of(items, options)]))
 
 
-def _options(**values: Any) -> "PersonalOptions":
+def _options(**values: Any) -> PersonalOptions:
     from app.schemas.fields import InvalidFields, validated
     from app.schemas.options import PersonalOptions
 
@@ -83,9 +83,7 @@ def _options(**values: Any) -> "PersonalOptions":
         raise InvalidInput(f"--{name.replace('_', '-')}: {message}") from None
 
 
-def _write_all(
-    lists: "Mailing", options: "PersonalOptions", out: Path | None, as_json: bool
-) -> None:
+def _write_all(lists: Mailing, options: PersonalOptions, out: Path | None, as_json: bool) -> None:
     from tqdm import tqdm
 
     from app.mailing import write_csv, write_json_lines

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 def table(rows: Iterable[Iterable[object]]) -> str:
     cells = [[_cell(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def _cell(value: object) -> str:

@@ -22,9 +22,9 @@ Partitions = Annotated[int | None, typer.Option(help="On Spark; by default one f
 
 
 class _Job(NamedTuple):
-    settings: "Settings"
-    training: "TrainingSettings"
-    engine: "EngineSettings"
+    settings: Settings
+    training: TrainingSettings
+    engine: EngineSettings
 
 
 def train(

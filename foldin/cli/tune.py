@@ -22,7 +22,7 @@ def tune(
     from trainer.evaluation.tune import tune
     from trainer.sources.shares import load_dataset
 
-    def report(trial: "Trial") -> None:
+    def report(trial: Trial) -> None:
         typer.echo(f"{_figures(trial)}  {_as_flags(trial)}", err=True)
 
     seconds, training = flags.seconds_of("--budget", budget), TrainingSettings.load(seed=seed)
@@ -39,10 +39,10 @@ def tune(
         typer.echo(f"foldin train {_as_flags(best)}")
 
 
-def _figures(trial: "Trial") -> str:
+def _figures(trial: Trial) -> str:
     names = [name for name in ("ndcg", "rmse") if name in trial.metrics]
     return ", ".join(f"{name.upper()} {trial.metrics[name]:.4f}" for name in names)
 
 
-def _as_flags(trial: "Trial") -> str:
+def _as_flags(trial: Trial) -> str:
     return " ".join(f"--{name.replace('_', '-')} {value:g}" for name, value in trial.choice.items())

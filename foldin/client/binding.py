@@ -3,17 +3,15 @@
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, overload
+from typing import TYPE_CHECKING, Any, Concatenate, overload
 
-from foldin.client.call import Call, Reply
+from foldin.client.call import Call
 
 if TYPE_CHECKING:
     from foldin.client.clients import AsyncClient, Client
 
-Arguments = ParamSpec("Arguments")
 
-
-class route(Generic[Arguments, Reply]):  # noqa: N801 (a decorator, like `property`)
+class route[**Arguments, Reply]:  # noqa: N801 (a decorator, like `property`)
     """Turns a method that describes a call into one that makes it."""
 
     def __init__(self, describe: Callable[Concatenate[Any, Arguments], Call[Reply]]) -> None:
@@ -24,10 +22,10 @@ class route(Generic[Arguments, Reply]):  # noqa: N801 (a decorator, like `proper
         self._method = method
 
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[Arguments, Reply]: ...
+    def __get__(self, client: Client, owner: type) -> Callable[Arguments, Reply]: ...
     @overload
     def __get__(
-        self, client: "AsyncClient", owner: type
+        self, client: AsyncClient, owner: type
     ) -> Callable[Arguments, Coroutine[Any, Any, Reply]]: ...
     @overload
     def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...

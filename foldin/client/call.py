@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 from urllib.parse import quote
 from uuid import UUID
 
@@ -15,11 +15,9 @@ import httpx
 from foldin.client.arguments import Id
 from foldin.client.errors import InvalidRequest, error_of
 
-Reply = TypeVar("Reply")
-
 
 @dataclass(frozen=True)
-class Call(Generic[Reply]):
+class Call[Reply]:
     method: str
     path: str
     body: Any = None

@@ -3,23 +3,19 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import httpx
 
-from foldin.client.binding import Arguments
-from foldin.client.call import Call, Reply
+from foldin.client.call import Call
 from foldin.client.replies import ItemList
 from foldin.client.retries import PASSING_FAILURES, Retries
 from foldin.client.routes import Routes
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
-Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
-Transport = TypeVar("Transport")
 
-
-class _Connected(Routes, Generic[Http, Transport]):
+class _Connected[Http: (httpx.Client, httpx.AsyncClient), Transport](Routes):
     _http_class: Callable[..., Http]
 
     def __init__(
@@ -54,7 +50,7 @@ class Client(_Connected[httpx.Client, httpx.BaseTransport]):
     def close(self) -> None:
         self._http.close()
 
-    def pages(
+    def pages[**Arguments](
         self,
         fetch: Callable[Arguments, ItemList],
         /,
@@ -69,7 +65,7 @@ class Client(_Connected[httpx.Client, httpx.BaseTransport]):
             if options["cursor"] is None:
                 return
 
-    def _send(self, call: Call[Reply]) -> Reply:
+    def _send[Reply](self, call: Call[Reply]) -> Reply:
         request, retries = call.request(self._http), Retries(self._retries)
         while True:
             try:
@@ -92,7 +88,7 @@ class AsyncClient(_Connected[httpx.AsyncClient, httpx.AsyncBaseTransport]):
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def pages(
+    async def pages[**Arguments](
         self,
         fetch: Callable[Arguments, Awaitable[ItemList]],
         /,
@@ -107,7 +103,7 @@ class AsyncClient(_Connected[httpx.AsyncClient, httpx.AsyncBaseTransport]):
             if options["cursor"] is None:
                 return
 
-    async def _send(self, call: Call[Reply]) -> Reply:
+    async def _send[Reply](self, call: Call[Reply]) -> Reply:
         request, retries = call.request(self._http), Retries(self._retries)
         while True:
             try:

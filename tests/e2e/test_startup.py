@@ -10,6 +10,8 @@ import pytest
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal, send_event
 from tests.service_process import FOLDIN, environment_of, eventually, free_port
 
+POST_RATING = "POST /v1/ratings HTTP/1.1\r\nHost: localhost\r\n"
+
 
 def complaint_of(folder, *flags, **settings):
     environment = environment_of(port=free_port(), **settings)
@@ -25,7 +27,7 @@ def complaint_of(folder, *flags, **settings):
 def unfinished_rating(service, user):
     """A request whose body the service is waiting for. Calling the result sends it."""
     body = f'{{"user_id": "{user}", "item_id": "film-1", "rating": 5}}'
-    head = f"POST /v1/ratings HTTP/1.1\r\nContent-Length: {len(body)}\r\nExpect: 100-continue"
+    head = f"{POST_RATING}Content-Length: {len(body)}\r\nExpect: 100-continue"
     with socket.create_connection(("127.0.0.1", service.settings["port"]), 60) as connection:
         connection.sendall(f"{head}\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 100")
@@ -119,7 +121,7 @@ def test_overload_is_shed_and_the_probes_still_answer(keyless):
 @pytest.mark.soak
 def test_a_body_that_never_comes_gives_up_its_place(keyless):
     with socket.create_connection(("127.0.0.1", keyless.settings["port"]), 60) as connection:
-        connection.sendall(b"POST /v1/ratings HTTP/1.1\r\nContent-Length: 9\r\n\r\n")
+        connection.sendall(f"{POST_RATING}Content-Length: 9\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 408")
 
 

@@ -83,5 +83,5 @@ def _json_list(text: str) -> list[object] | None:
         return [] if text == "[]" else None
     try:
         return list(json.loads(text))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None

@@ -51,7 +51,7 @@ class Batch:
         event_ids = [] if self.event_ids is None else self.event_ids[rows].tolist()
         return History(records, types, event_ids if any(event_ids) else None)
 
-    def keeping(self, keep: Mask) -> "Batch":
+    def keeping(self, keep: Mask) -> Batch:
         if keep.all():
             return self
         event_ids = None if self.event_ids is None else self.event_ids[keep]

@@ -61,7 +61,7 @@ def respell(text: str, form: str) -> str | float:
         if _NUMBER.fullmatch(text):
             number = float(text.replace(",", "."))
             return _from_excel(number) if form == EXCEL else number
-    except (ValueError, OverflowError, re.error):
+    except ValueError, OverflowError, re.error:
         raise InvalidInput(f"this is not a date of the form {form}") from None
     clock = _CLOCK.search(text)
     date = _iso_date(text.replace(clock[0], " ") if clock else text, form)

@@ -102,7 +102,7 @@ def _edit_users(ledger: Ledger, edits: Iterable[tuple[str, UserEdit, int]], rows
         return changed + ledger.edit_users(pending, announce=False)
 
 
-def _progress(rows: int) -> "tqdm[Never]":
+def _progress(rows: int) -> tqdm[Never]:
     return tqdm(
         desc="Storing", total=rows, unit=" rows", unit_scale=True, disable=None, leave=False
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,6 @@ import pyarrow.compute as pc
 from core.arrays import Codes, Mask
 from core.counting import counted
 from core.errors import InvalidInput
-
-Parsed = TypeVar("Parsed")
 
 NO_VALUE = frozenset(
     {"", "-", "\\n", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "#div/0!", "#value!"}
@@ -68,7 +66,7 @@ class Table:
     def label(self, column: int) -> str:
         return (self.names and self.names[column]) or f"column {column + 1}"
 
-    def column(self, column: int) -> "Column":
+    def column(self, column: int) -> Column:
         """Empty in rows that are out already, so that those cannot change what it holds."""
         cells, good = self.cells[column], self.good
         return Column(
@@ -129,7 +127,7 @@ class Column:
         """For each row, the place of its text in `texts`."""
         return self._encoded[1]
 
-    def parse(self, parse: Callable[[str], Parsed]) -> list[Parsed | None]:
+    def parse[Parsed](self, parse: Callable[[str], Parsed]) -> list[Parsed | None]:
         """Each of `texts`, parsed. One that is refused gives None, and makes its rows bad."""
         parsed: list[Parsed | None] = []
         reasons = {}

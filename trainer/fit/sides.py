@@ -57,7 +57,7 @@ class Block(NamedTuple):
     codes: slice = ALL
     """Of a block of items: which they are."""
 
-    def reordered(self, order: Codes) -> "Block":
+    def reordered(self, order: Codes) -> Block:
         """Of a block of items: the same rows, with the entries of each in another order."""
         route = self.route._replace(places=self.route.places_of(order))
         columns = tuple(column[order] for column in self.columns)
@@ -73,7 +73,7 @@ class _Cell(NamedTuple):
     other_count: int
     columns: tuple[Array, ...]
 
-    def flipped(self) -> "_Cell":
+    def flipped(self) -> _Cell:
         return _Cell(self.others, self.other_count, self.rows, self.row_count, self.columns)
 
 

@@ -3,25 +3,23 @@
 from collections.abc import Callable
 from functools import wraps
 from itertools import pairwise
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from core.arrays import Codes, Longs, frozen
 from core.event_types import EventTypes
-from core.kernel import Function, kernel, on_all_cores
+from core.kernel import kernel, on_all_cores
 from core.model.interests import interests_of
 from core.model.rows import Rows
 from trainer.parts import joined_rows
-
-Solved = TypeVar("Solved")
 
 _ENTRIES_PER_PART = 20_000
 _ENTRIES_PER_ROW = 20  # a row costs about as much as this many entries
 
 
-def with_one_blas_thread(function: Function) -> Function:
+def with_one_blas_thread[Function: Callable[..., object]](function: Function) -> Function:
     """Sweeps keep the cores busy, and BLAS's own threads would make sums vary by machine."""
 
     @wraps(function)
@@ -32,7 +30,7 @@ def with_one_blas_thread(function: Function) -> Function:
     return cast(Function, limited)
 
 
-def sweep(offsets: Longs, solve: Callable[[slice], Solved]) -> list[Solved]:
+def sweep[Solved](offsets: Longs, solve: Callable[[slice], Solved]) -> list[Solved]:
     """Call `solve` on runs of rows, on all cores. The runs do not depend on the machine."""
     work = offsets + _ENTRIES_PER_ROW * np.arange(len(offsets))
     marks = np.arange(0, work[-1], max(_ENTRIES_PER_PART, work[-1] // 200))

@@ -46,7 +46,7 @@ def fit_together(picks: AllPicks) -> Neighbours:
     found = parts.map(partial(_within_part, scales=scales, kept=kept * spare))
     runs = found.map(partial(_split, kept=kept, count=parts.count))
     offsets, items, weights = zip(*runs.exchange().map(_added_up).gather(), strict=True)
-    rows = joined_rows(list(map(Rows, offsets, items)))
+    rows = joined_rows(list(map(Rows, offsets, items, strict=True)))
     return Neighbours(rows.offsets, rows.entries, joined(weights))
 
 

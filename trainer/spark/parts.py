@@ -21,7 +21,7 @@ from py4j.protocol import Py4JError
 from pyspark import RDD, SparkContext, StorageLevel, TaskContext, cloudpickle
 
 from core import kernel
-from trainer.parts import New, Part, Parts
+from trainer.parts import Parts
 
 _tags = count()
 
@@ -40,7 +40,7 @@ class _Read(NamedTuple):
 class _Step:
     work: bytes
     """Pickled at once, so that it sees its variables as they were, as on one machine."""
-    arguments: tuple["_Step | _Read", ...]
+    arguments: tuple[_Step | _Read, ...]
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class _Stored:
     """An RDD that is cached or shuffled. A cached one is freed when nothing refers to this."""
 
     rdd: RDD[_Element]
-    awaits: list["_Stored"] = field(default_factory=list)
+    awaits: list[_Stored] = field(default_factory=list)
     """What it is made from, until it has been made."""
 
     def mark_made(self) -> None:
@@ -56,7 +56,7 @@ class _Stored:
             self.awaits.pop().mark_made()
 
 
-class SparkParts(Parts[Part]):
+class SparkParts[Part](Parts[Part]):
     def __init__(self, recipe: _Step | _Read, inputs: list[_Stored], sample_size: float) -> None:
         self._recipe, self._inputs = recipe, inputs
         self.count, self.sample_size = inputs[0].rdd.getNumPartitions(), sample_size
@@ -69,14 +69,14 @@ class SparkParts(Parts[Part]):
         stored = _Stored(numbers.partitionBy(count, int))
         return SparkParts(_Read(tag, is_mail=False), [stored], sample / count)
 
-    def map(self, work: Callable[..., New], *others: Parts[Any]) -> Parts[New]:
+    def map[New](self, work: Callable[..., New], *others: Parts[Any]) -> Parts[New]:
         parts = [self, *(other for other in others if isinstance(other, SparkParts))]
         pickled = cloudpickle.dumps(work)  # type: ignore[no-untyped-call]
         step = _Step(pickled, tuple(each._recipe for each in parts))
         inputs = dict.fromkeys(stored for each in parts for stored in each._inputs)
         return SparkParts(step, list(inputs), self.sample_size)
 
-    def exchange(self: "SparkParts[Sequence[New]]") -> Parts[list[New]]:
+    def exchange[New](self: SparkParts[list[New]]) -> Parts[list[New]]:
         read = _Read(next(_tags), is_mail=True)
         rdd = self._run(partial(_as_mail, read.tag), stays=False).partitionBy(self.count, int)
         return SparkParts(read, [_Stored(rdd, [*self._inputs])], self.sample_size)
@@ -87,7 +87,7 @@ class SparkParts(Parts[Part]):
             stored.mark_made()
         return results
 
-    def kept(self) -> "SparkParts[Part]":
+    def kept(self) -> SparkParts[Part]:
         return self._cached(StorageLevel.MEMORY_AND_DISK)
 
     def fixed(self) -> Parts[Part]:
@@ -98,7 +98,7 @@ class SparkParts(Parts[Part]):
         parts.map(lambda _: None).gather()
         return parts
 
-    def _cached(self, level: StorageLevel) -> "SparkParts[Part]":
+    def _cached(self, level: StorageLevel) -> SparkParts[Part]:
         read = _Read(next(_tags), is_mail=False)
         rdd = self._run(partial(_in_place, read.tag)).persist(level)
         stored = _Stored(rdd, [*self._inputs])

@@ -112,7 +112,7 @@ def _check_reachable(master: str) -> None:
     if address := re.fullmatch(r"spark://([\w.-]+):(\d{1,5})", master):
         try:
             socket.create_connection((address[1], int(address[2])), _PATIENCE_SECONDS).close()
-        except (OSError, OverflowError):
+        except OSError, OverflowError:
             raise ClusterFailed(f"no Spark master answers at {master}") from None
 
 

@@ -37,13 +37,13 @@ class RedisUrl:
     sentinel_login: dict[str, str | None] = field(repr=False)
 
     @classmethod
-    def parse(cls, url: str) -> "RedisUrl":
+    def parse(cls, url: str) -> RedisUrl:
         try:
             return cls._parse(url)
-        except (ValueError, TypeError, redis.RedisError):
+        except ValueError, TypeError, redis.RedisError:
             raise InvalidInput(_SHAPES) from None
 
-    def of_sentinels(self) -> "RedisUrl":
+    def of_sentinels(self) -> RedisUrl:
         """They share Redis's transport, but have their own login, and no database."""
         shared = ("socket_", "ssl_", "connection_class")
         options = {name: value for name, value in self.options.items() if name.startswith(shared)}
@@ -56,7 +56,7 @@ class RedisUrl:
         return text
 
     @classmethod
-    def _parse(cls, url: str) -> "RedisUrl":
+    def _parse(cls, url: str) -> RedisUrl:
         parts = urlsplit(url)
         scheme, _, sentinel = parts.scheme.partition("+")
         login, _, hosts = parts.netloc.rpartition("@")

@@ -44,11 +44,11 @@ class RedisUsers:
 
     def read(self, user_ids: Sequence[str]) -> list[StoredUser]:
         values = self._link.get([key for each in user_ids for key in self._keys(each)])
-        return list(map(_stored_user, user_ids, values[::2], values[1::2]))
+        return list(map(_stored_user, user_ids, values[::2], values[1::2], strict=True))
 
     def read_documents(self, user_ids: Sequence[str]) -> list[StoredUser]:
         documents = self._link.get([self._shards.of(each).documents + each for each in user_ids])
-        return list(map(_stored_user, user_ids, documents))
+        return list(map(_stored_user, user_ids, documents, strict=True))
 
     def write(self, writes: Sequence[UserWrite], moment: int) -> list[bool]:
         # The script checks the catalogue's head itself where it can, which saves a round trip.

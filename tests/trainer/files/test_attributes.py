@@ -111,7 +111,8 @@ def test_parquet_keeps_its_types_and_null_is_an_empty_cell(items, tmp_path):
         ("a.csv", "1,Lamp\n2,Rug", "--columns item_id=COLUMN"),
         ("a.jsonl", '{"id": {"$oid": "5f"}}', "line 1: id is .*cannot be an object"),
         ("a.jsonl", '{"id": 1}\n{"id": 2, "box": {"a": 1}}', "line 2: attribute 'box'"),
-        ("a.jsonl", '{"id": 1, "a": ' + "[" * 50_000 + "]" * 50_000 + "}", "cannot be read"),
+        ("a.jsonl", '{"id": 1, "a": ' + "[" * 500 + "]" * 500 + "}", "line 1: attribute 'a'"),
+        ("a.jsonl", '{"id": 1, "a": ' + "[" * 10**6 + "]" * 10**6 + "}", "cannot be read"),
     ],
     ids=lambda value: value[:24],
 )

@@ -156,7 +156,7 @@ def test_on_noise_it_stops_early_and_keeps_the_best_epoch(solver):
     best = 1 + np.argmin([epoch.validation_rmse for epoch in model.curve])
     assert best < len(model.curve) < 10
     stopped_there = fit(data, solver=solver, epochs=int(best), regularization=0)
-    assert all(map(np.array_equal, weights(model), weights(stopped_there)))
+    assert all(map(np.array_equal, weights(model), weights(stopped_there), strict=True))
 
 
 @both_solvers

@@ -59,7 +59,7 @@ def _popularity_bias(evaluation: Evaluation) -> Iterator[Figure]:
 
     def bars(name: str, lists: list[Codes]) -> Trace:
         counts = np.bincount(bands[np.concatenate(lists)], minlength=len(_FAME))
-        shares = 100 * counts / max(counts.sum(), 1)
+        shares = 100 * counts / max(int(counts.sum()), 1)
         return {
             "type": "bar",
             "name": name,

@@ -37,7 +37,7 @@ def fit_ranker(groups: list[Group], seed: int, effort: float = 1.0) -> Ranker | 
     mean, spread = sample.mean(axis=0, dtype=float).astype(np.float32), sample.std(axis=0)
     bounds = np.column_stack([sample.min(axis=0), sample.max(axis=0)])
     varies = (bounds[:, 0] < bounds[:, 1]) & ~np.isin(DEFAULT_RANKER.names, NOT_LEARNED)
-    scale = varies / np.maximum(spread, np.float32(0.05))
+    scale = np.divide(varies, np.maximum(spread, 0.05), dtype=np.float32)
 
     random = np.random.default_rng(seed)
     network = _Network(len(mean), random)

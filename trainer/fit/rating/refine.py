@@ -62,7 +62,7 @@ class Side:
         """For the side that is held fixed first. `means` has a row for each code."""
         self._solved = self._rows.map(partial(_certain, means=means)).kept()
 
-    def solve(self, other: "Side", noise: float) -> float:
+    def solve(self, other: Side, noise: float) -> float:
         """Update every row and the prior. Returns the mean expected squared error."""
         prior = Prior(self.prior.precision, noise, self.drift_scales, self.drift_variances)
         solve = partial(_solve_block, prior_weights=self.prior.weights, prior=prior)
@@ -95,7 +95,7 @@ def _certain(rows: _Rows, means: Floats) -> _Solved:
 def _send(solved: _Solved) -> list[Beliefs]:
     *tables, drift = solved.beliefs
     messages = *map(solved.route.send_rows, tables), solved.route.send_line(drift)
-    return list(map(Beliefs, *messages))
+    return list(map(Beliefs, *messages, strict=True))
 
 
 def _report(solved: _Solved) -> tuple[Floats, Floats, Doubles]:

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from core.arrays import Codes, Floats, Longs
 from core.errors import InvalidInput
-from core.kernel import Result, on_all_cores
+from core.kernel import on_all_cores
 from core.prefetch import LINE_BYTES
 from core.settings import Solver, TrainingSettings
 from trainer.fit.rating.sgd_blocks import Ratings, cut_into_blocks, shuffle
@@ -148,7 +148,7 @@ def _run_epoch(
     return math.sqrt(total / sum(len(block) for diagonal in diagonals for block in diagonal))
 
 
-def _on_each(
+def _on_each[Result](
     blocks: list[Ratings], work: Callable[[Ratings, int], Result], rng: np.random.Generator
 ) -> list[Result]:
     """Each block gets a seed of its own, so the result is the same whichever core takes it."""
