@@ -53,6 +53,8 @@ constraints:
 .venv/installed: EXTRA = dev,spark
 # The peers need a C++ compiler, so they stay out of the everyday environment.
 .venv-bench/installed: EXTRA = bench,spark
+# implicit is measured on the CPU, and its GPU build would download more.
+.venv-bench/installed: export IMPLICIT_DISABLE_CUDA = 1
 .venv/installed .venv-bench/installed: pyproject.toml constraints.txt
 	$(call new_venv,$(@D))
 	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRA)]'

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from core.records import SECOND, format_time
+from foldin.core.data.records import SECOND, format_time
 
 logger = logging.getLogger("foldin")
 """`extra={"fields": {…}}` adds fields to a line."""

@@ -7,16 +7,16 @@ from typing import Any, TextIO
 
 import msgspec
 
-from app.schemas.options import PersonalOptions
-from app.schemas.replies import ItemList, ListedItem
-from app.serving.deployments import Deployments
-from app.serving.hot_users import HeldUser
-from app.serving.lists import ListMaker
-from core.live.catalogue import Catalogue
-from core.live.live import Live
-from core.settings import Settings
-from core.store.base import Store, StoredUser
-from core.store.mirror import Mirror
+from foldin.app.schemas.options import PersonalOptions
+from foldin.app.schemas.replies import ItemList, ListedItem
+from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.hot_users import CachedUser
+from foldin.app.serving.lists import ListMaker
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.live.live import Live
+from foldin.core.settings import Settings
+from foldin.core.store.base import Store, StoredUser
+from foldin.core.store.replica import Replica
 
 Addressed = tuple[str, ItemList]
 """A user's id, and their list."""
@@ -29,24 +29,24 @@ class Mailing:
     """The same lists as the service's, but none counts as served, and nobody becomes hot."""
 
     def __init__(self, store: Store, settings: Settings, options: PersonalOptions) -> None:
-        self._mirror = Mirror(store, Live(Catalogue(settings.item_lifetime, lazy=True)))
-        self._split = Deployments(self._mirror, settings, warm=False).split
-        self._lists = ListMaker(self._mirror.live, settings)
+        self._replica = Replica(store, Live(Catalogue(settings.item_lifetime, lazy=True)))
+        self._split = Deployments(self._replica, settings, warm=False).split
+        self._lists = ListMaker(self._replica.live, settings)
         self._options = options
 
     def of_user(self, user_id: str) -> ItemList:
-        ((_, items),) = self._of(self._mirror.store.read_users([user_id]))
+        ((_, items),) = self._of(self._replica.store.read_users([user_id]))
         return items
 
     def of_everybody(self) -> Iterator[Addressed]:
-        for page in self._mirror.store.scan_users():
+        for page in self._replica.store.scan_users():
             yield from self._of(page)
 
     def _of(self, users: list[StoredUser]) -> Iterator[Addressed]:
-        self._mirror.sync_catalogue()
+        self._replica.sync_catalogue()
         for stored in users:
             model = self._split.deployment_for(stored.user_id).model
-            yield stored.user_id, self._lists.make(model, HeldUser(stored), self._options, "")
+            yield stored.user_id, self._lists.make(model, CachedUser(stored), self._options, "")
 
 
 def as_json(user_id: str, items: ItemList) -> str:

@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from app import logs
-from app.loopback import is_loopback
-from core.errors import InvalidInput
-from core.settings import Settings
-from core.store.opening import open_store
+from foldin.app import logs
+from foldin.app.loopback import is_loopback
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Settings
+from foldin.core.store.opening import open_store
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -41,7 +41,7 @@ def serve(settings: Settings) -> None:
             start,
             factory=True,
             workers=settings.workers,
-            http="app.api.connection:Connection",
+            http="foldin.app.api.connection:Connection",
             ws="none",
             proxy_headers=False,
             server_header=False,
@@ -66,7 +66,7 @@ def _metrics_folder() -> TemporaryDirectory[str]:
 def _start_worker(settings: Settings) -> object:
     """Imports the numerical libraries only where they are used, and after `_ONE_THREAD`."""
     gc.set_threshold(100_000)  # until it is ready: nearly all that a start allocates stays
-    from app.worker import start_worker
+    from foldin.app.worker import start_worker
 
     return start_worker(settings)
 

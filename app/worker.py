@@ -10,12 +10,12 @@ import threading
 from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
-from app.api.application import create_app
-from app.logs import logger
-from app.serving.service import Service
-from core.errors import FoldinError
-from core.settings import Settings
-from core.store.opening import open_store
+from foldin.app.api.application import create_app
+from foldin.app.logs import logger
+from foldin.app.serving.service import Service
+from foldin.core.errors import FoldinError
+from foldin.core.settings import Settings
+from foldin.core.store.opening import open_store
 
 _SWITCH_INTERVAL = 0.0005
 """How long a background thread can keep a request from the interpreter. Python's own is 5 ms."""

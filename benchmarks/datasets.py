@@ -10,7 +10,7 @@ from typing import NamedTuple
 import duckdb
 
 from benchmarks import synth
-from core.arrays import Codes, Floats
+from foldin.core.numeric.arrays import Codes, Floats
 
 CACHE = Path(__file__).with_name("data")
 

@@ -19,16 +19,16 @@ import redis
 from benchmarks.datasets import Size, scratch_folder
 from benchmarks.processes import durable_redis
 from benchmarks.table import print_table
-from core.history import RECORD, History, Record
-from core.records import now
-from core.settings import Settings, TrainingSettings
-from core.store.base import ABSENT, Store, UserWrite
-from core.store.ledger import Ledger, adding
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.user import User
-from trainer.files.importer import import_files
-from trainer.training import train
+from foldin.cli.loading import import_files
+from foldin.core.data.history import RECORD, History, Record
+from foldin.core.data.records import now
+from foldin.core.data.user import User
+from foldin.core.settings import Settings, TrainingSettings
+from foldin.core.store.base import ABSENT, Store, UserWrite
+from foldin.core.store.opening import open_store
+from foldin.core.store.replica import Replica
+from foldin.core.store.writer import StoreWriter, adding
+from foldin.trainer.pipeline import train
 
 SLICES = {
     "like medium": Size(users=2_100, items=3_000, ratings=300_000),
@@ -100,8 +100,8 @@ def _freed(client: Any, pattern: str) -> int:
 
 def _bytes_of_a_mirror(store: Store) -> int:
     tracemalloc.start()
-    mirror = Mirror(store)
-    mirror.sync()
+    replica = Replica(store)
+    replica.sync()
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return held
@@ -109,12 +109,12 @@ def _bytes_of_a_mirror(store: Store) -> int:
 
 def _seconds_to_follow(store: Store, settings: Settings, items: int) -> float:
     """Users rate an item each, and a worker that wrote none of that catches up."""
-    writer, follower, draw = Mirror(store), Mirror(store), random.Random(0)
+    writer, follower, draw = Replica(store), Replica(store), random.Random(0)
     writer.sync()
     follower.sync()
     ratings = (History.of([Record(draw.randrange(items), None, 4, now())]) for _ in range(_CHANGES))
     edits = {f"u{number}": adding(rating) for number, rating in enumerate(ratings)}
-    Ledger(writer, settings.types).edit_users(edits)
+    StoreWriter(writer, settings.types).edit_users(edits)
     writer.sync()  # this compiles the kernels
     started = time.process_time()
     follower.sync()

@@ -34,18 +34,19 @@ from pyspark.sql.functions import col
 
 from benchmarks.datasets import Ratings, Size, scratch_folder
 from benchmarks.table import print_table
-from core.arrays import Array, Floats
-from core.event_types import EventTypes
-from core.model.content import ContentHead
-from core.model.profile import touched_items
-from core.model.rating import RatingHead
-from core.settings import EngineSettings, Settings, TrainingSettings
-from core.store.opening import open_store
-from trainer.dataset import SplitDataset, Users
-from trainer.fit.rating.head import fit_rating_head
-from trainer.fit.sweep import from_interests, with_one_blas_thread
-from trainer.sources.parquet import ParquetSource
-from trainer.spark.session import cluster_parts, spark_context
+from foldin.core.data.event_types import EventTypes
+from foldin.core.model.bias_svd import BiasSvd
+from foldin.core.model.content import Content
+from foldin.core.model.profile import touched_items
+from foldin.core.numeric.arrays import Array, Floats
+from foldin.core.settings import EngineSettings, Settings, TrainingSettings
+from foldin.core.store.opening import open_store
+from foldin.io.parquet_records import ParquetRecords
+from foldin.trainer.data.dataset import PartitionedDataset, Users
+from foldin.trainer.data.file_source import FileSource
+from foldin.trainer.data.sweep import from_interests, with_one_blas_thread
+from foldin.trainer.models.bias_svd.fitting import fit_bias_svd
+from foldin.trainer.spark.session import cluster_partitions, spark_context
 
 SIZE = 20_000, 3_000, 2_000_000
 LADDERS: dict[str, Sequence[float]] = {
@@ -79,14 +80,17 @@ def compare(size: Size, engine: EngineSettings, folder: Path, search_seconds: fl
     settings = Settings.model_construct(store=str(folder / "store"))
     with spark_context(engine) as spark, open_store(settings) as store:
         spark.setCheckpointDir(str(folder / "checkpoints"))  # or MLlib overflows the stack
-        numbers = cluster_parts(spark, engine.partitions, sample=size.ratings // 4)
+        numbers = cluster_partitions(spark, engine.partitions, sample=size.ratings // 4)
         libraries, frame = _libraries(spark._jvm), SparkSession(spark).read.parquet(file)
         theirs, unfinished = _search(frame, numbers.count, size, held_out, search_seconds)
         best = min(theirs, key=lambda fit: fit.validation_rmse)
         near = [fit for fit in theirs if fit.validation_rmse <= NEARLY * best.validation_rmse]
         goal, seconds = best.test_rmse, min(fit.seconds for fit in near)
 
-        dataset, ours = ParquetSource(store, settings, file, numbers).read(), list[Fit]()
+        dataset, ours = (
+            FileSource(store, settings, ParquetRecords(file, settings.types), numbers).read(),
+            list[Fit](),
+        )
         _foldin(dataset, 1, held_out)  # loads the kernels
         for sweeps in SWEEPS:
             ours.append(_foldin(dataset, sweeps, held_out))
@@ -176,10 +180,10 @@ def _table(factors: DataFrame, rows: int) -> Array:
 
 
 @with_one_blas_thread
-def _foldin(dataset: SplitDataset, sweeps: int, held_out: Ratings) -> Fit:
+def _foldin(dataset: PartitionedDataset, sweeps: int, held_out: Ratings) -> Fit:
     start = time.perf_counter()
     settings = TrainingSettings.model_construct(refine=sweeps)
-    head, _ = fit_rating_head(dataset, ContentHead(), settings)
+    head, _ = fit_bias_svd(dataset, Content(), settings)
     assert head
     parts = dataset.parts.map(partial(_fold_in, head=head, types=dataset.types)).gather()
     seconds = time.perf_counter() - start
@@ -193,7 +197,7 @@ def _foldin(dataset: SplitDataset, sweeps: int, held_out: Ratings) -> Fit:
     return Fit(f"foldin, refine {sweeps}", seconds, *_errors(guesses, held_out))
 
 
-def _fold_in(users: Users, head: RatingHead, types: EventTypes) -> tuple[list[str], Floats]:
+def _fold_in(users: Users, head: BiasSvd, types: EventTypes) -> tuple[list[str], Floats]:
     touched = from_interests(users.histories, types, touched_items)
     return users.user_ids, head.fold_in(users.ratings, touched)[0]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.arrays import Doubles
+from foldin.core.numeric.arrays import Doubles
 
 # A title is made of words of the film's first genre, so that a list can be judged by eye.
 TITLE_WORDS = {

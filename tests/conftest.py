@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 import redis
 
-from core.settings import Settings, TrainingSettings
-from core.store.opening import open_store
+from foldin.core.settings import Settings, TrainingSettings
+from foldin.core.store.opening import open_store
 from foldin.sample import write_sample
 from tests.redis_server import RedisServer
 from tests.service_process import ServiceProcess
@@ -74,8 +74,8 @@ def sample(tmp_path_factory):
 
 
 def _import_and_train(url, sample):
-    from trainer.files.importer import import_files
-    from trainer.training import train
+    from foldin.cli.loading import import_files
+    from foldin.trainer.pipeline import train
 
     settings = Settings(store=url)
     with open_store(settings) as opened:
@@ -159,8 +159,8 @@ def film_records(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def _film_model(film_records):
+    from foldin.trainer.fitting import fit_model
     from tests.worlds import dataset_of
-    from trainer.fit.model import fit_model
 
     dataset = dataset_of(*film_records)
     return fit_model(dataset, TrainingSettings()).model, dataset

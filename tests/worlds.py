@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.event_types import EventTypes
-from core.history import NO_HISTORY, RECORD, History, Record
-from core.live.catalogue import Catalogue, Item
-from core.live.change import describe_change
-from core.live.live import Live
-from core.model.fresh import with_fresh_items
-from core.model.model import Model
-from core.model.profile import fold_in, predict
-from core.model.rows import Rows
-from core.ranking.pipeline import rank
-from core.ranking.query import Query
-from core.records import NO_TIME, SECOND
-from core.user import User
-from trainer.dataset import Dataset
-from trainer.popularity import count_trending
+from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.data.event_types import EventTypes
+from foldin.core.data.history import NO_HISTORY, RECORD, History, Record
+from foldin.core.data.records import NO_TIME, SECOND
+from foldin.core.data.user import User
+from foldin.core.live.change import describe_change
+from foldin.core.live.live import Live
+from foldin.core.model.model import Model
+from foldin.core.model.profile import fold_in, predict
+from foldin.core.numeric.rows import Rows
+from foldin.core.ranking.new_items import with_new_items
+from foldin.core.ranking.pipeline import rank
+from foldin.core.ranking.query import Query
+from foldin.trainer.data.dataset import Dataset
+from foldin.trainer.data.popularity import count_trending
 
 TYPES = EventTypes()
 
@@ -110,12 +110,12 @@ class World:
         catalogue = self.live.catalogue
         code = catalogue.codes.get(item_id, len(catalogue))
         catalogue.update([(code, Item(item_id, code, attributes))], catalogue.version + 1)
-        self.model = with_fresh_items(self.model, self.live)
+        self.model = with_new_items(self.model, self.live)
 
     def write(self, entries):
         """One new user's records, one at a time."""
         for done in range(len(entries)):
             before, after = (self.user(entries[:end]).history for end in (done, done + 1))
-            if change := describe_change(before, after, TYPES, self.live.trending.picks):
+            if change := describe_change(before, after, TYPES, self.live.trending.popularity):
                 self.live.apply(change)
-        self.model = with_fresh_items(self.model, self.live)
+        self.model = with_new_items(self.model, self.live)

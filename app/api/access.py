@@ -11,8 +11,8 @@ from fastapi import Depends
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from app.serving.tokens import PREFIX, Tokens
-from core.settings import Settings
+from foldin.app.serving.tokens import PREFIX, Tokens
+from foldin.core.settings import Settings
 
 
 @dataclass(frozen=True)

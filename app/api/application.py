@@ -11,16 +11,16 @@ from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from app.api.access import Credentials
-from app.api.dispatch import Dispatcher
-from app.api.foreign_pages import NoForeignPages
-from app.api.observer import Observer
-from app.api.problems import explain
-from app.api.routes import feedback, health, items, lists, models, overview, users
-from app.console.files import console_routes
-from app.schemas.replies import Problem
-from app.serving.service import Service
-from core.errors import FoldinError
+from foldin.app.api.access import Credentials
+from foldin.app.api.dispatch import Dispatcher
+from foldin.app.api.foreign_pages import NoForeignPages
+from foldin.app.api.observer import Observer
+from foldin.app.api.problems import explain
+from foldin.app.api.routes import feedback, health, items, lists, models, overview, users
+from foldin.app.console.files import console_routes
+from foldin.app.schemas.replies import Problem
+from foldin.app.serving.service import Service
+from foldin.core.errors import FoldinError
 
 _SUBJECTS = (lists, feedback, items, users, models, overview, health)
 """Routes are tried in this order, so the busiest come first."""

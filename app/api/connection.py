@@ -7,7 +7,7 @@ from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from app.api.problems import problem
+from foldin.app.api.problems import problem
 
 MAX_HEAD_BYTES = 64 * 2**10
 """The URL and the headers together."""

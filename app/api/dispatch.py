@@ -7,9 +7,9 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from app.api.problems import explain
-from app.api.route import Route
-from core.errors import FoldinError
+from foldin.app.api.problems import explain
+from foldin.app.api.route import Route
+from foldin.core.errors import FoldinError
 
 
 class Dispatcher:

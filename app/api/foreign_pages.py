@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.problems import problem
-from app.loopback import is_loopback
+from foldin.app.api.problems import problem
+from foldin.app.loopback import is_loopback
 
 _PORT = re.compile(r":\d+$")
 

@@ -9,9 +9,9 @@ from itertools import count
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import metrics
-from app.api.problems import problem
-from app.logs import logger
+from foldin.app import metrics
+from foldin.app.api.problems import problem
+from foldin.app.logs import logger
 
 _SOUND_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 _SECONDS_BETWEEN_FAILURES = 1.0

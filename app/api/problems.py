@@ -7,10 +7,10 @@ import msgspec
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
-from app import metrics
-from app.schemas.fields import InvalidFields
-from app.schemas.replies import Problem
-from core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavailable
+from foldin.app import metrics
+from foldin.app.schemas.fields import InvalidFields
+from foldin.app.schemas.replies import Problem
+from foldin.core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavailable
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}

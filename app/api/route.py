@@ -28,11 +28,11 @@ from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
-from app.api.problems import MEDIA_TYPE, RETRY_SOON
-from app.schemas.fields import Closed, InvalidFields, validated
-from app.serving.service import Service
-from core.errors import InvalidInput
-from core.records import parse_id
+from foldin.app.api.problems import MEDIA_TYPE, RETRY_SOON
+from foldin.app.schemas.fields import Closed, InvalidFields, validated
+from foldin.app.serving.service import Service
+from foldin.core.data.records import parse_id
+from foldin.core.errors import InvalidInput
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_TOKEN_BODY_BYTES = 2**20

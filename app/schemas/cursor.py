@@ -7,8 +7,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from core.arrays import Codes
-from core.errors import InvalidInput
+from foldin.core.errors import InvalidInput
+from foldin.core.numeric.arrays import Codes
 
 MAX_DEPTH = 2_000
 """At up to four characters an item, this many fill the 8 kB that proxies allow a URL."""

@@ -17,10 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from core.attributes import check_attributes
-from core.errors import InvalidInput
-from core.records import MAX_MAGNITUDE, parse_id, parse_record_time, parse_time
-from core.settings import Settings
+from foldin.core.data.attributes import check_attributes
+from foldin.core.data.records import MAX_MAGNITUDE, parse_id, parse_record_time, parse_time
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Settings
 
 MAX_BATCH = 1_000
 MAX_K = 1_000

@@ -12,8 +12,8 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
-from app.schemas.cursor import read_cursor
-from app.schemas.fields import (
+from foldin.app.schemas.cursor import read_cursor
+from foldin.app.schemas.fields import (
     MAX_BATCH,
     MAX_ITEM_IDS,
     MAX_K,
@@ -26,10 +26,10 @@ from app.schemas.fields import (
     TypeName,
     example,
 )
-from core.attributes import MAX_ATTRIBUTES
-from core.errors import InvalidInput
-from core.live.filter import Filter, parse_filter
-from core.settings import Seen
+from foldin.core.catalogue.filter import Filter, parse_filter
+from foldin.core.data.attributes import MAX_ATTRIBUTES
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Seen
 
 MAX_BOOSTS = 20
 

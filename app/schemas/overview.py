@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from pydantic import with_config
 
-from app.schemas.fields import example
+from foldin.app.schemas.fields import example
 
 
 class LatencyBucket(TypedDict):

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field, with_config
 
-from app.schemas.fields import example
-from core.attributes import Attributes
-from core.click_through import ClickThrough
-from core.ranking.query import Strategy
+from foldin.app.schemas.fields import example
+from foldin.core.data.attributes import Attributes
+from foldin.core.ranking.query import Strategy
+from foldin.core.registry.click_through import ClickThrough
 
 _NOON = "2026-01-01T12:00:00Z"
 _ITEM = {"item_id": "up", "title": "Up", "genres": ["Animation", "Comedy"]}

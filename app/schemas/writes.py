@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.schemas.fields import (
+from foldin.app.schemas.fields import (
     Closed,
     Id,
     InvalidFields,
@@ -15,9 +15,9 @@ from app.schemas.fields import (
     TypeName,
     example,
 )
-from core.attributes import Changes, check_attributes
-from core.event_types import DEFAULT_TYPE
-from core.history import Record
+from foldin.core.data.attributes import Changes, check_attributes
+from foldin.core.data.event_types import DEFAULT_TYPE
+from foldin.core.data.history import Record
 
 MAX_TOKEN_SECONDS = 24 * 3600
 

@@ -9,9 +9,9 @@ import threading
 from collections import Counter
 from typing import NamedTuple
 
-from core.click_through import Audience, Counted, counter_name
-from core.records import stamp
-from core.store.base import Store
+from foldin.core.data.records import stamp
+from foldin.core.registry.click_through import Audience, Counted, counter_name
+from foldin.core.store.base import Store
 
 
 class ServedList(NamedTuple):

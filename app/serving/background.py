@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
-from app import metrics
-from app.logs import logger
-from core.errors import FoldinError, StoreUnavailable
+from foldin.app import metrics
+from foldin.app.logs import logger
+from foldin.core.errors import FoldinError, StoreUnavailable
 
 _WAIT_AT_EXIT = 5.0
 

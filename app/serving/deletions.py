@@ -5,9 +5,9 @@ No reply depends on this, since hot users are checked against the store before t
 
 import time
 
-from app.serving.deployments import Deployments
-from core.records import stamp
-from core.store.base import Store
+from foldin.app.serving.deployments import Deployments
+from foldin.core.data.records import stamp
+from foldin.core.store.base import Store
 
 _LAST_DELETION = "last-deletion"
 """It changes after a deletion, and names nobody."""

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
-from core.event_types import EventTypes
-from core.model.model import Model
-from core.records import SECOND, now
-from core.store.base import ABSENT, Store
+from foldin.app.serving.hot_users import HOT_FOR, CachedUser, HotUsers
+from foldin.core.data.event_types import EventTypes
+from foldin.core.data.records import SECOND, now
+from foldin.core.model.model import Model
+from foldin.core.store.base import ABSENT, Store
 
 _USERS_PER_CHECK = 1_000
 _OVERLAP = 2 * SECOND
@@ -25,8 +25,8 @@ class Deployment:
         self.published_at = published_at
         self.load_seconds = 0.0
         """To read the model and warm it up."""
-        self.hot = HotUsers(model.picking.size, budget=0)
-        self.nobody = HeldUser.unknown()
+        self.hot = HotUsers(model.als.size, budget=0)
+        self.nobody = CachedUser.unknown()
         self._store = store
         self._types = types
         self._scanned_to = 0
@@ -34,7 +34,7 @@ class Deployment:
         self._scan_lock = threading.Lock()
         self._is_retired = False
 
-    def make_hot(self, held: HeldUser) -> Literal["hot", "cold", "unknown"]:
+    def make_hot(self, held: CachedUser) -> Literal["hot", "cold", "unknown"]:
         """Returns what the user was until now."""
         if held.stored.revision == ABSENT:
             return "unknown"
@@ -72,7 +72,7 @@ class Deployment:
         self.forget_scan()  # a scan refers back to this, and would keep the model mapped
         threading.Thread(target=self.hot.drain, daemon=True).start()
 
-    def recheck(self, users: Sequence[HeldUser]) -> bool:
+    def recheck(self, users: Sequence[CachedUser]) -> bool:
         """Drop the deleted ones among hot users, and read the changed again. True if any was."""
         changed = False
         for start in range(0, len(users), _USERS_PER_CHECK):
@@ -84,7 +84,7 @@ class Deployment:
             for stored in self._store.read_users(stale) if stale else ():
                 if stored.revision != ABSENT:
                     active_at = max(page[stored.user_id].active_at, stored.revision)
-                    self._put(HeldUser(stored), active_at)
+                    self._put(CachedUser(stored), active_at)
             changed |= bool(stale)
         return changed
 
@@ -93,7 +93,7 @@ class Deployment:
         started, is_first = now(), not self._scanned_to
         for page in self._store.scan_users(max(self._scanned_to - _OVERLAP, started - HOT_FOR)):
             for stored in page:
-                old, held = self.hot.get(stored.user_id), HeldUser(stored)
+                old, held = self.hot.get(stored.user_id), CachedUser(stored)
                 if is_first and not self.hot.has_room_for(held):
                     self._scanned_to = started
                     return
@@ -102,5 +102,5 @@ class Deployment:
                 yield True
         self._scanned_to = started
 
-    def _put(self, held: HeldUser, active_at: int, *, first_out: bool = False) -> None:
+    def _put(self, held: CachedUser, active_at: int, *, first_out: bool = False) -> None:
         self.hot.put(held, held.taste(self.model, self._types), active_at, first_out=first_out)

@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterable
 from itertools import repeat, takewhile
 from typing import Any, NamedTuple
 
-from app import metrics
-from app.logs import logger
-from app.serving.deployment import Deployment
-from app.serving.pacing import STRETCH, gently
-from core.errors import DamagedModel, NotFound
-from core.model.fresh import with_fresh_items
-from core.model.model import NO_MODEL, Model
-from core.ranking.warm_up import warming_up
-from core.settings import Settings
-from core.store.mirror import Mirror
-from core.store.registry import ModelState, Registry
+from foldin.app import metrics
+from foldin.app.logs import logger
+from foldin.app.serving.deployment import Deployment
+from foldin.app.serving.pacing import STRETCH, throttled
+from foldin.core.errors import DamagedModel, NotFound
+from foldin.core.model.model import NO_MODEL, Model
+from foldin.core.ranking.new_items import with_new_items
+from foldin.core.ranking.warm_up import warming_up
+from foldin.core.registry.registry import ModelState, Registry
+from foldin.core.settings import Settings
+from foldin.core.store.replica import Replica
 
 _WARMING_WORK, _LONGEST_WARMING = 0.1, 0.5
 """In seconds, without and with the rests. A start or a swap waits for this."""
@@ -45,21 +45,21 @@ class Split(NamedTuple):
 class Deployments:
     """Without `warm`, as for one command, kernels compile on first use and nobody is hot."""
 
-    def __init__(self, mirror: Mirror, settings: Settings, *, warm: bool = True) -> None:
-        self.registry = Registry(mirror.store, settings)
-        self._mirror = mirror
+    def __init__(self, replica: Replica, settings: Settings, *, warm: bool = True) -> None:
+        self.registry = Registry(replica.store, settings)
+        self._replica = replica
         self._types = settings.types
         self._hot_users_mb = settings.hot_users_mb
         self._warm = warm
         self._refused_until: dict[str, float] = {}
         self._lock = threading.RLock()
         self._paced: Callable[[Iterable[Any]], Iterable[Any]] = iter  # nobody is waiting yet
-        self.split = Split(Deployment(NO_MODEL, None, mirror.store, self._types))
+        self.split = Split(Deployment(NO_MODEL, None, replica.store, self._types))
         first = Split(self._first_sound(self.registry.state()) or self._deploy(NO_MODEL, None))
         self._warm_aside(first)
         self._swap(first)
         self.follow()
-        self._paced = gently if warm else iter
+        self._paced = throttled if warm else iter
 
     def follow(self) -> None:
         """Serve what the registry says. A damaged version leaves the last good one in place."""
@@ -92,9 +92,9 @@ class Deployments:
             if not any_left or time.thread_time() > enough or time.monotonic() > latest:
                 break
 
-    def place_fresh_items(self) -> None:
+    def fold_in_new_items(self) -> None:
         for deployment in self.split.serving:
-            deployment.model = with_fresh_items(deployment.model, self._mirror.live, self._paced)
+            deployment.model = with_new_items(deployment.model, self._replica.live, self._paced)
 
     def _split_for(self, state: ModelState) -> Split:
         main = self._unless_damaged(state.active) or self.split.main
@@ -133,12 +133,12 @@ class Deployments:
             raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`") from None
 
     def _deploy(self, model: Model, published_at: int | None) -> Deployment:
-        self._mirror.sync()  # the model may know items that this worker has not heard of
-        model = with_fresh_items(model, self._mirror.live, self._paced)
+        self._replica.sync()  # the model may know items that this worker has not heard of
+        model = with_new_items(model, self._replica.live, self._paced)
         if self._warm:
             for _ in self._paced(warming_up(model, self._types)):
                 pass
-        return Deployment(model, published_at, self._mirror.store, self._types)
+        return Deployment(model, published_at, self._replica.store, self._types)
 
     def _warm_aside(self, split: Split) -> None:
         if self._warm and split.main not in self.split.serving:

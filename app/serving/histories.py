@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from app.schemas.fields import InvalidFields
-from app.schemas.replies import Accepted, UserHistory
-from app.schemas.writes import Event, Rating
-from app.serving.attribution import Attribution, ServedList
-from app.serving.waiting import on_a_thread
-from app.serving.writer import Writer
-from core.errors import InvalidInput
-from core.event_types import EventTypes
-from core.history import NO_HISTORY, History, Record
-from core.live.catalogue import UNKNOWN, Catalogue
-from core.records import format_time, stamp
-from core.store.ledger import adding
-from core.store.mirror import Mirror
-from core.user import User
+from foldin.app.schemas.fields import InvalidFields
+from foldin.app.schemas.replies import Accepted, UserHistory
+from foldin.app.schemas.writes import Event, Rating
+from foldin.app.serving.attribution import Attribution, ServedList
+from foldin.app.serving.group_commit import GroupCommit
+from foldin.app.serving.waiting import on_a_thread
+from foldin.core.catalogue.catalogue import UNKNOWN, Catalogue
+from foldin.core.data.event_types import EventTypes
+from foldin.core.data.history import NO_HISTORY, History, Record
+from foldin.core.data.records import format_time, stamp
+from foldin.core.data.user import User
+from foldin.core.errors import InvalidInput
+from foldin.core.store.replica import Replica
+from foldin.core.store.writer import adding
 
 Feedback = Rating | Event
 
@@ -82,11 +82,11 @@ def _refuse_shared_event_ids(stored: History, new: list[Record]) -> None:
 
 class Histories:
     def __init__(
-        self, mirror: Mirror, writer: Writer, attribution: Attribution, types: EventTypes
+        self, replica: Replica, commits: GroupCommit, attribution: Attribution, types: EventTypes
     ) -> None:
-        self._mirror = mirror
-        self._catalogue = mirror.live.catalogue
-        self._writer = writer
+        self._replica = replica
+        self._catalogue = replica.live.catalogue
+        self._commits = commits
         self._attribution = attribution
         self._types = types
 
@@ -103,7 +103,7 @@ class Histories:
             if each.request_id:
                 served = self._attribution.served_list(each.request_id, each.user_id)
             additions[each.user_id].given.append((each, time, served))
-        await self._writer.write(additions, item_ids)
+        await self._commits.write(additions, item_ids)
         for addition in additions.values():
             for served in addition.credited:
                 self._attribution.count_pick(served)
@@ -116,17 +116,17 @@ class Histories:
         def edit(user: User) -> User | None:
             kept = NO_HISTORY
             if item_id is not None:
-                self._mirror.sync_catalogue()
+                self._replica.sync_catalogue()
                 kept = user.history.keeping(user.history.records["item"] != self._code(item_id))
             if len(kept) == len(user.history):
                 return user
             return replace(user, history=kept) if len(kept) or user.attributes else None
 
-        await self._writer.write({user_id: edit})
+        await self._commits.write({user_id: edit})
 
     def _read(self, user_id: str, item_id: str | None) -> UserHistory:
-        (stored,) = self._mirror.store.read_users([user_id])
-        self._mirror.sync_catalogue()
+        (stored,) = self._replica.store.read_users([user_id])
+        self._replica.sync_catalogue()
         history = User.unpack(stored.document).history
         if item_id is not None:
             history = history.keeping(history.records["item"] == self._code(item_id))
@@ -151,7 +151,7 @@ class Histories:
     async def _refuse_new_items(self, item_ids: list[str]) -> None:
         """A new item would appear in everybody's lists, so a token cannot bring one in."""
         if UNKNOWN in self._catalogue.encode(item_ids):
-            await on_a_thread(self._mirror.sync_catalogue)
+            await on_a_thread(self._replica.sync_catalogue)
         for item_id in item_ids:
             if self._code(item_id) == UNKNOWN:
                 message = f"there is no item {item_id!r}, and a token cannot add one"

@@ -5,15 +5,15 @@ from collections import OrderedDict
 
 import msgspec
 
-from app.serving.pacing import gently
-from app.serving.taste_index import TasteIndex
-from core.arrays import Floats
-from core.event_types import EventTypes
-from core.model.model import Model
-from core.model.profile import Profile, fold_in, published_taste
-from core.records import DAY
-from core.store.base import ABSENT, StoredUser
-from core.user import User
+from foldin.app.serving.pacing import throttled
+from foldin.app.serving.taste_index import TasteIndex
+from foldin.core.data.event_types import EventTypes
+from foldin.core.data.records import DAY
+from foldin.core.data.user import User
+from foldin.core.model.model import Model
+from foldin.core.model.profile import Profile, fold_in, published_taste
+from foldin.core.numeric.arrays import Floats
+from foldin.core.store.base import ABSENT, StoredUser
 
 HOT_FOR = 7 * DAY
 
@@ -21,7 +21,7 @@ _BYTES_PER_USER = 9_000
 """Python's own objects, and the profile's memo."""
 
 
-class HeldUser(msgspec.Struct, eq=False, gc=False):
+class CachedUser(msgspec.Struct, eq=False, gc=False):
     """A user at one revision. The profile is made when it is first needed.
 
     It and all its parts have `gc=False`: the collector would stop the worker to walk hot users.
@@ -33,7 +33,7 @@ class HeldUser(msgspec.Struct, eq=False, gc=False):
     _profile: Profile | None = None
 
     @classmethod
-    def unknown(cls) -> HeldUser:
+    def unknown(cls) -> CachedUser:
         return cls(StoredUser("", ABSENT, None, None))
 
     @property
@@ -58,24 +58,24 @@ class HotUsers:
         self.budget = budget
         self.nbytes = 0
         self._taste_size = taste_size
-        self._users: OrderedDict[str, HeldUser] = OrderedDict()
+        self._users: OrderedDict[str, CachedUser] = OrderedDict()
         self._tastes = TasteIndex(taste_size)
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
         return len(self._users)
 
-    def get(self, user_id: str) -> HeldUser | None:
+    def get(self, user_id: str) -> CachedUser | None:
         return self._users.get(user_id)
 
-    def everyone(self) -> list[HeldUser]:
+    def everyone(self) -> list[CachedUser]:
         with self._lock:
             return list(self._users.values())
 
-    def has_room_for(self, held: HeldUser) -> bool:
+    def has_room_for(self, held: CachedUser) -> bool:
         return self.nbytes + self._bytes_of(held) <= self.budget
 
-    def touch(self, held: HeldUser, moment: int) -> bool:
+    def touch(self, held: CachedUser, moment: int) -> bool:
         """Note that a user is active. False if they are not hot, at this revision."""
         with self._lock:
             if held.slot < 0:
@@ -84,7 +84,7 @@ class HotUsers:
             self._users.move_to_end(held.stored.user_id)
             return True
 
-    def put(self, held: HeldUser, taste: Floats, moment: int, *, first_out: bool = False) -> None:
+    def put(self, held: CachedUser, taste: Floats, moment: int, *, first_out: bool = False) -> None:
         user_id = held.stored.user_id
         with self._lock:
             self.drop(user_id)
@@ -106,7 +106,7 @@ class HotUsers:
         """Drop everybody, a few at a time. Freeing all at once would stop every request."""
         with self._lock:
             user_ids = list(self._users)
-        for user_id in gently(user_ids):
+        for user_id in throttled(user_ids):
             self.drop(user_id)
 
     def expire(self, moment: int) -> None:
@@ -117,7 +117,7 @@ class HotUsers:
     def nearest(self, taste: Floats, count: int) -> dict[str, float]:
         return self._tastes.search(taste, count)
 
-    def _bytes_of(self, held: HeldUser) -> int:
+    def _bytes_of(self, held: CachedUser) -> int:
         """With room for the profile: half the size of the history, and a few vectors."""
         document, vector = held.stored.document or b"", held.stored.vector or b""
         return _BYTES_PER_USER + len(document) * 3 // 2 + len(vector) + 20 * self._taste_size

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from app.schemas.replies import Accepted, Document, FoundItems
-from app.schemas.writes import NamedItem
-from app.serving.waiting import on_a_thread
-from core.attributes import Changes, merge_attributes
-from core.errors import NotFound
-from core.live.catalogue import Item
-from core.live.live import Live
-from core.store.ledger import ItemEdit, Ledger
-from core.store.mirror import Mirror
+from foldin.app.schemas.replies import Accepted, Document, FoundItems
+from foldin.app.schemas.writes import NamedItem
+from foldin.app.serving.waiting import on_a_thread
+from foldin.core.catalogue.catalogue import Item
+from foldin.core.data.attributes import Changes, merge_attributes
+from foldin.core.errors import NotFound
+from foldin.core.live.live import Live
+from foldin.core.store.replica import Replica
+from foldin.core.store.writer import ItemEdit, StoreWriter
 
 
 def present_code(live: Live, item_id: str) -> int:
@@ -26,17 +26,17 @@ def present_code(live: Live, item_id: str) -> int:
 
 
 class Items:
-    def __init__(self, mirror: Mirror, ledger: Ledger) -> None:
-        self._mirror = mirror
-        self._live = mirror.live
-        self._ledger = ledger
+    def __init__(self, replica: Replica, writer: StoreWriter) -> None:
+        self._replica = replica
+        self._live = replica.live
+        self._writer = writer
 
     async def read(self, item_id: str) -> Document:
-        await on_a_thread(self._mirror.sync_catalogue)
+        await on_a_thread(self._replica.sync_catalogue)
         return self._document(present_code(self._live, item_id))
 
     async def search(self, text: str, limit: int) -> FoundItems:
-        await on_a_thread(self._mirror.sync_catalogue)
+        await on_a_thread(self._replica.sync_catalogue)
         with self._live.lock:
             codes = self._live.catalogue.search(text, limit)
         return {"items": [self._document(code) for code in codes.tolist()]}
@@ -61,7 +61,7 @@ class Items:
         await self._edit({item_id: lambda item: replace(item, attributes={}, deleted=True)})
 
     async def _edit(self, edits: Mapping[str, ItemEdit]) -> None:
-        await on_a_thread(lambda: self._ledger.edit_items(edits))
+        await on_a_thread(lambda: self._writer.edit_items(edits))
 
     def _document(self, code: int) -> Document:
         item = self._live.catalogue.items[code]

@@ -5,26 +5,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.schemas.cursor import write_cursor
-from app.schemas.fields import InvalidFields
-from app.schemas.options import ListOptions, ListRequest, PersonalOptions
-from app.schemas.replies import ItemList, ListedItem
-from app.serving.hot_users import HeldUser
-from app.serving.items import present_code
-from core.arrays import NO_CODES
-from core.attributes import Attributes, merge_attributes
-from core.errors import InvalidInput
-from core.event_types import DEFAULT_TYPE
-from core.history import History, Record
-from core.live.catalogue import UNKNOWN
-from core.live.filter import parse_filter
-from core.live.live import Live
-from core.model.model import Model
-from core.model.profile import Profile, fold_in, seed_profile
-from core.ranking.pipeline import rank
-from core.ranking.query import Boost, Page, Query, Strategy
-from core.records import stamp
-from core.settings import Settings
+from foldin.app.schemas.cursor import write_cursor
+from foldin.app.schemas.fields import InvalidFields
+from foldin.app.schemas.options import ListOptions, ListRequest, PersonalOptions
+from foldin.app.schemas.replies import ItemList, ListedItem
+from foldin.app.serving.hot_users import CachedUser
+from foldin.app.serving.items import present_code
+from foldin.core.catalogue.catalogue import UNKNOWN
+from foldin.core.catalogue.filter import parse_filter
+from foldin.core.data.attributes import Attributes, merge_attributes
+from foldin.core.data.event_types import DEFAULT_TYPE
+from foldin.core.data.history import History, Record
+from foldin.core.data.records import stamp
+from foldin.core.errors import InvalidInput
+from foldin.core.live.live import Live
+from foldin.core.model.model import Model
+from foldin.core.model.profile import Profile, fold_in, seed_profile
+from foldin.core.numeric.arrays import NO_CODES
+from foldin.core.ranking.pipeline import rank
+from foldin.core.ranking.query import Boost, Page, Query, Strategy
+from foldin.core.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class ListMaker:
     def make(
         self,
         model: Model,
-        held: HeldUser,
+        held: CachedUser,
         options: ListOptions,
         request_id: str,
         strategy: Strategy = "personalized",
@@ -59,7 +59,7 @@ class ListMaker:
     def _query(
         self,
         model: Model,
-        held: HeldUser,
+        held: CachedUser,
         options: ListOptions,
         strategy: Strategy,
         like: str | None,
@@ -92,7 +92,7 @@ class ListMaker:
             explain=options.explain,
         )
 
-    def _profile(self, model: Model, held: HeldUser, options: ListOptions) -> Profile:
+    def _profile(self, model: Model, held: CachedUser, options: ListOptions) -> Profile:
         types = self.settings.types
         if not isinstance(options, ListRequest) or not (options.history or options.tags):
             return held.profile(model, types)

@@ -1,12 +1,12 @@
 """Model versions, as the operator sees and switches them."""
 
-from app.schemas import replies
-from app.serving.attribution import Attribution
-from app.serving.deployments import Deployments
-from app.serving.waiting import on_a_thread
-from core.click_through import click_through
-from core.records import format_time
-from core.store.base import Store
+from foldin.app.schemas import replies
+from foldin.app.serving.attribution import Attribution
+from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.waiting import on_a_thread
+from foldin.core.data.records import format_time
+from foldin.core.registry.click_through import click_through
+from foldin.core.store.base import Store
 
 _LOAD_DEADLINE = 300.0
 

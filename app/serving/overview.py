@@ -2,20 +2,22 @@
 
 from collections import Counter
 
-from app import metrics
-from app.schemas.overview import Overview, ServedModel, Traffic
-from app.serving.deployments import Deployments
-from app.serving.waiting import on_a_thread
-from core.records import SECOND, now
-from core.settings import Settings
-from core.store.registry import Version
+from foldin.app import metrics
+from foldin.app.schemas.overview import Overview, ServedModel, Traffic
+from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.waiting import on_a_thread
+from foldin.core.data.records import SECOND, now
+from foldin.core.registry.registry import Version
+from foldin.core.settings import Settings
 
 
 async def describe_service(deployments: Deployments, settings: Settings) -> Overview:
     state = await on_a_thread(deployments.registry.state)
     model = deployments.split.main.model
     served = (_served(each) for each in state.versions if each.name == model.version)
-    learned_scale = (model.rating.scale.low, model.rating.scale.high) if model.rating else None
+    learned_scale = (
+        (model.bias_svd.scale.low, model.bias_svd.scale.high) if model.bias_svd else None
+    )
     return {
         "model": next(served, None),
         "model_bytes": {each.name: each.size for each in state.versions},

@@ -8,7 +8,7 @@ STRETCH = 0.0005
 _REST_PER_WORK, _LONGEST_REST = 4, 0.025
 
 
-def gently[Step](steps: Iterable[Step]) -> Iterator[Step]:
+def throttled[Step](steps: Iterable[Step]) -> Iterator[Step]:
     """Passes the steps on, and rests after each stretch."""
     started = time.monotonic()
     for step in steps:

@@ -7,19 +7,19 @@ from functools import cache
 
 import numpy as np
 
-from app import metrics
-from app.schemas.options import ListOptions, ListRequest, Pair
-from app.schemas.replies import ItemList, Prediction, Predictions
-from app.serving.attribution import Attribution
-from app.serving.deployments import Deployments
-from app.serving.hot_users import HeldUser
-from app.serving.lists import ListMaker
-from app.serving.reader import Reader
-from core.errors import InvalidInput
-from core.model.model import Model
-from core.model.profile import predict
-from core.ranking.query import Strategy
-from core.records import NO_TIME
+from foldin.app import metrics
+from foldin.app.schemas.options import ListOptions, ListRequest, Pair
+from foldin.app.schemas.replies import ItemList, Prediction, Predictions
+from foldin.app.serving.attribution import Attribution
+from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.hot_users import CachedUser
+from foldin.app.serving.lists import ListMaker
+from foldin.app.serving.reader import Reader
+from foldin.core.data.records import NO_TIME
+from foldin.core.errors import InvalidInput
+from foldin.core.model.model import Model
+from foldin.core.model.profile import predict
+from foldin.core.ranking.query import Strategy
 
 MAX_BATCH_ITEMS = 100_000
 _USERS_PER_READ = 100
@@ -90,7 +90,7 @@ class Recommender:
 
     async def _in_turns(
         self, user_ids: Sequence[str | None]
-    ) -> AsyncIterator[tuple[int, Model, HeldUser, bool]]:
+    ) -> AsyncIterator[tuple[int, Model, CachedUser, bool]]:
         """Each one's place, model and state, and whether that is degraded. Other requests get
         their turn in between."""
         split = self._deployments.split

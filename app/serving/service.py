@@ -5,29 +5,29 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from app import metrics
-from app.serving.attribution import Attribution
-from app.serving.background import repeating
-from app.serving.deletions import Deletions
-from app.serving.deployments import Deployments
-from app.serving.histories import Histories
-from app.serving.items import Items
-from app.serving.lists import ListMaker
-from app.serving.models import Models
-from app.serving.neighbours import Neighbours
-from app.serving.reader import Reader
-from app.serving.recommender import Recommender
-from app.serving.tokens import Tokens
-from app.serving.users import Users
-from app.serving.writer import Writer
-from core.errors import StoreUnavailable
-from core.live.catalogue import Catalogue
-from core.live.live import Live
-from core.records import SECOND, now
-from core.settings import Settings
-from core.store.base import Store
-from core.store.ledger import Ledger
-from core.store.mirror import Mirror
+from foldin.app import metrics
+from foldin.app.serving.attribution import Attribution
+from foldin.app.serving.background import repeating
+from foldin.app.serving.deletions import Deletions
+from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.group_commit import GroupCommit
+from foldin.app.serving.histories import Histories
+from foldin.app.serving.items import Items
+from foldin.app.serving.lists import ListMaker
+from foldin.app.serving.models import Models
+from foldin.app.serving.reader import Reader
+from foldin.app.serving.recommender import Recommender
+from foldin.app.serving.similar_users import SimilarUsers
+from foldin.app.serving.tokens import Tokens
+from foldin.app.serving.users import Users
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.data.records import SECOND, now
+from foldin.core.errors import StoreUnavailable
+from foldin.core.live.live import Live
+from foldin.core.settings import Settings
+from foldin.core.store.base import Store
+from foldin.core.store.replica import Replica
+from foldin.core.store.writer import StoreWriter
 
 _SECRET = "signing-secret"
 
@@ -37,21 +37,21 @@ class Service:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.settings = settings
-        self._mirror = mirror = Mirror(store, Live(Catalogue(settings.item_lifetime)))
-        self.deployments = deployments = Deployments(mirror, settings)
+        self._replica = replica = Replica(store, Live(Catalogue(settings.item_lifetime)))
+        self.deployments = deployments = Deployments(replica, settings)
         self._deletions = Deletions(store, deployments)
         secret = _shared_secret(store)
         self._attribution = attribution = Attribution(store, secret)
-        ledger = Ledger(mirror, settings.types)
-        writer = Writer(mirror, ledger)
-        reader = Reader(mirror, settings.store_deadline_ms / 1000)
+        writer = StoreWriter(replica, settings.types)
+        commits = GroupCommit(replica, writer)
+        reader = Reader(replica, settings.store_deadline_ms / 1000)
 
-        lists = ListMaker(mirror.live, settings)
+        lists = ListMaker(replica.live, settings)
         self.recommender = Recommender(deployments, reader, lists, attribution)
-        self.histories = Histories(mirror, writer, attribution, settings.types)
-        self.users = Users(store, writer, self._deletions)
-        self.items = Items(mirror, ledger)
-        self.neighbours = Neighbours(mirror, deployments, settings.types)
+        self.histories = Histories(replica, commits, attribution, settings.types)
+        self.users = Users(store, commits, self._deletions)
+        self.items = Items(replica, writer)
+        self.similar_users = SimilarUsers(replica, deployments, settings.types)
         self.models = Models(store, deployments, attribution)
         self.tokens = Tokens(secret, settings.api_keys)
 
@@ -61,7 +61,7 @@ class Service:
             self._follow_store: 0.05,
             self.deployments.warm_users: 0.1,
             self.deployments.follow: 0.2,
-            self.deployments.place_fresh_items: 1,
+            self.deployments.fold_in_new_items: 1,
             self._deletions.follow: 1,
             self._attribution.save: 1,
             self._set_gauges: 0.5,
@@ -74,8 +74,8 @@ class Service:
             self._attribution.save()
 
     def _follow_store(self) -> None:
-        self._mirror.sync()
-        self._mirror.checkpoint()
+        self._replica.sync()
+        self._replica.checkpoint()
 
     def _set_gauges(self) -> None:
         split = self.deployments.split

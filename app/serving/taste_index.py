@@ -3,7 +3,7 @@
 import faiss
 import numpy as np
 
-from core.arrays import Floats
+from foldin.core.numeric.arrays import Floats
 
 _FIRST_CAPACITY = 1_024
 

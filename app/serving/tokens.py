@@ -4,8 +4,8 @@ import hmac
 import math
 import time
 
-from app.schemas.replies import Token
-from core.records import SECOND, format_time
+from foldin.app.schemas.replies import Token
+from foldin.core.data.records import SECOND, format_time
 
 PREFIX = b"user."
 

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from app.schemas.fields import InvalidFields
-from app.schemas.replies import Accepted, Document
-from app.schemas.writes import NamedUser
-from app.serving.deletions import Deletions
-from app.serving.waiting import on_a_thread
-from app.serving.writer import Writer
-from core.attributes import Changes, merge_attributes
-from core.errors import NotFound
-from core.store.base import Store
-from core.store.ledger import UserEdit
-from core.user import NOBODY, User
+from foldin.app.schemas.fields import InvalidFields
+from foldin.app.schemas.replies import Accepted, Document
+from foldin.app.schemas.writes import NamedUser
+from foldin.app.serving.deletions import Deletions
+from foldin.app.serving.group_commit import GroupCommit
+from foldin.app.serving.waiting import on_a_thread
+from foldin.core.data.attributes import Changes, merge_attributes
+from foldin.core.data.user import NOBODY, User
+from foldin.core.errors import NotFound
+from foldin.core.store.base import Store
+from foldin.core.store.writer import UserEdit
 
 
 class Users:
-    def __init__(self, store: Store, writer: Writer, deletions: Deletions) -> None:
+    def __init__(self, store: Store, commits: GroupCommit, deletions: Deletions) -> None:
         self._store = store
-        self._writer = writer
+        self._commits = commits
         self._deletions = deletions
 
     async def read(self, user_id: str) -> Document:
@@ -29,22 +29,22 @@ class Users:
         return {"user_id": user_id, **user.attributes}
 
     async def replace(self, user_id: str, attributes: Changes) -> Document:
-        await self._writer.write({user_id: _setting(attributes, over_old=False)})
+        await self._commits.write({user_id: _setting(attributes, over_old=False)})
         return await self.read(user_id)
 
     async def update(self, user_id: str, changes: Changes) -> Document:
-        await self._writer.write({user_id: _setting(changes, over_old=True)})
+        await self._commits.write({user_id: _setting(changes, over_old=True)})
         return await self.read(user_id)
 
     async def update_many(self, users: Sequence[NamedUser]) -> Accepted:
         changes: dict[str, Changes] = {}
         for user in users:
             changes[user.user_id] = {**changes.get(user.user_id, {}), **user.changes}
-        await self._writer.write({id_: _setting(changes[id_], over_old=True) for id_ in changes})
+        await self._commits.write({id_: _setting(changes[id_], over_old=True) for id_ in changes})
         return {"accepted": len(users)}
 
     async def delete(self, user_id: str) -> None:
-        await self._writer.write({user_id: lambda _: None})
+        await self._commits.write({user_id: lambda _: None})
         await on_a_thread(lambda: self._deletions.announce(user_id))
 
     async def merge(self, user_id: str, visitor_id: str) -> None:
@@ -53,8 +53,8 @@ class Users:
         if visitor_id == user_id:
             raise InvalidFields([("from_user_id", "must be another user")])
         while (visitor := await self._read(visitor_id)) is not NOBODY:
-            await self._writer.write({user_id: _taking_in(visitor)})
-            await self._writer.write({visitor_id: _deleting_if_still(visitor)})
+            await self._commits.write({user_id: _taking_in(visitor)})
+            await self._commits.write({visitor_id: _deleting_if_still(visitor)})
 
     async def _read(self, user_id: str) -> User:
         (stored,) = await on_a_thread(lambda: self._store.read_users([user_id]))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import repeat
 from queue import SimpleQueue
 
-from core.errors import StoreUnavailable
+from foldin.core.errors import StoreUnavailable
 
 DEADLINE = 10.0
 """In seconds, for everything but a list, which has a shorter one."""

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from benchmarks.score import K, Row, liked_test
-from core.arrays import Floats
+from foldin.core.numeric.arrays import Floats
 
 EASE_ITEMS = 4_000
 

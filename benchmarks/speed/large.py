@@ -31,17 +31,17 @@ from benchmarks.speed.plan import Plan
 from benchmarks.speed.report import Report
 from benchmarks.speed.servers import BASELINE, EMPTY, LOAD_HEADER, Server
 from benchmarks.speed.stores import Place
-from core.model.fresh import with_fresh_items
-from core.model.item_vectors import ItemVectors
-from core.model.model import Model
-from core.model.profile import fold_in
-from core.ranking.eligibility import mask_of
-from core.ranking.pipeline import rank
-from core.ranking.query import Query
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.store.registry import Registry
-from core.user import User
+from foldin.core.data.user import User
+from foldin.core.model.item_vectors import ItemVectors
+from foldin.core.model.model import Model
+from foldin.core.model.profile import fold_in
+from foldin.core.ranking.eligibility import mask_of
+from foldin.core.ranking.new_items import with_new_items
+from foldin.core.ranking.pipeline import rank
+from foldin.core.ranking.query import Query
+from foldin.core.registry.registry import Registry
+from foldin.core.store.opening import open_store
+from foldin.core.store.replica import Replica
 
 _USERS_PER_ROUND = 100
 """For recall."""
@@ -110,22 +110,22 @@ def measure(plan: Plan, report: Report) -> None:
 def _exact_lists(place: Place, users: int, count: int) -> tuple[dict[str, set[str]], float]:
     """Some users' lists with exact search, and the recall of the usual search for them."""
     with open_store(place.settings) as store:
-        mirror, registry = Mirror(store), Registry(store, place.settings)
-        mirror.sync()
+        replica, registry = Replica(store), Registry(store, place.settings)
+        replica.sync()
         version, arrays = registry.load("latest")
         chosen = np.random.default_rng(0).choice(users, count, replace=False)
         stored = store.read_users([f"u{user}" for user in chosen])
     model = Model.from_arrays(version.name, arrays)
-    usual = model.picking.item_factors
+    usual = model.als.item_factors
     table = ItemVectors(usual.trained)  # with no index, all are searched
-    model = replace(model, picking=replace(model.picking, item_factors=table))
-    model, lists = with_fresh_items(model, mirror.live), {}
+    model = replace(model, als=replace(model.als, item_factors=table))
+    model, lists = with_new_items(model, replica.live), {}
     recalls = []
     for user in stored:
         known = User.unpack(user.document)
         profile = fold_in(model, known, place.settings.types, published=user.vector)
-        page = rank(model, mirror.live, Query("personalized", 10, profile))
-        lists[user.user_id] = set(mirror.live.catalogue.decode(page.items))
+        page = rank(model, replica.live, Query("personalized", 10, profile))
+        lists[user.user_id] = set(replica.live.catalogue.decode(page.items))
         if profile.has_taste:
             search = profile.directions.sum(axis=0), ~mask_of(profile.seen, len(table)), 10
             recalls.append(np.isin(usual.search(*search), table.search(*search)).sum() / 10)

@@ -24,20 +24,20 @@ from benchmarks.speed.plan import Plan
 from benchmarks.speed.report import Report, Skipped
 from benchmarks.speed.rounds import seconds_of
 from benchmarks.studies.data import by_user, dataset_of
-from core.arrays import Floats
-from core.model.content import ContentHead
-from core.model.profile import touched_items
-from core.model.rating import RatingHead
-from core.settings import TrainingSettings
-from trainer.dataset import Dataset
-from trainer.fit.model import fit_model
-from trainer.fit.rating.head import fit_rating_head
-from trainer.fit.sweep import from_interests, with_one_blas_thread
+from foldin.core.model.bias_svd import BiasSvd
+from foldin.core.model.content import Content
+from foldin.core.model.profile import touched_items
+from foldin.core.numeric.arrays import Floats
+from foldin.core.settings import TrainingSettings
+from foldin.trainer.data.dataset import Dataset
+from foldin.trainer.data.sweep import from_interests, with_one_blas_thread
+from foldin.trainer.fitting import fit_model
+from foldin.trainer.models.bias_svd.fitting import fit_bias_svd
 
 GOAL = 10
 _SWEEPS = (0, 2, 4, 6, 8, 12)
 
-Fitted = tuple[RatingHead, Floats]
+Fitted = tuple[BiasSvd, Floats]
 """With the users' vectors."""
 
 
@@ -75,21 +75,23 @@ def measure(plan: Plan, report: Report) -> None:
 @with_one_blas_thread
 def _head(dataset: Dataset, sweeps: int) -> Fitted:
     settings = TrainingSettings.model_construct(refine=sweeps)
-    return _with_users(fit_rating_head(dataset, ContentHead(), settings)[0], dataset)
+    return _with_users(fit_bias_svd(dataset, Content(), settings)[0], dataset)
 
 
 def _whole_model(dataset: Dataset) -> Fitted:
-    return _with_users(fit_model(dataset, TrainingSettings.model_construct()).model.rating, dataset)
+    return _with_users(
+        fit_model(dataset, TrainingSettings.model_construct()).model.bias_svd, dataset
+    )
 
 
-def _with_users(head: RatingHead | None, dataset: Dataset) -> Fitted:
+def _with_users(head: BiasSvd | None, dataset: Dataset) -> Fitted:
     assert head
     touched = from_interests(dataset.histories, dataset.types, touched_items)
     return head, head.fold_in(dataset.ratings, touched)[0]
 
 
 def _rmse(
-    head: RatingHead, vectors: Floats, dataset: Dataset, tests: dict[str, list[score.Row]]
+    head: BiasSvd, vectors: Floats, dataset: Dataset, tests: dict[str, list[score.Row]]
 ) -> float:
     known, ratings, guesses = dict(zip(dataset.user_ids, vectors, strict=True)), [], []
     for user_id, rows in tests.items():

@@ -19,11 +19,11 @@ from benchmarks import datasets
 from benchmarks.speed import stores
 from benchmarks.speed.plan import TINY, Plan
 from benchmarks.speed.report import Report, Skipped, print_reports
-from core.kernel import CORES
+from foldin.core.numeric.parallel import core_count
 
 PARTS = [
-    *("sgd", "picking", "rating", "training"),
-    *("service", "large", "redis_memory", "start", "scaling", "needles", "wide", "jobs"),
+    *("sgd", "implicit_als", "rating", "training"),
+    *("service", "large", "redis_memory", "start", "scaling", "selective_filter", "wide", "jobs"),
 ]
 """Modules of this package, each with a `measure(plan, report)`."""
 
@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(part: str, plan: Plan, file: Path) -> bool:
     """False if it failed, which does not stop the parts after it."""
-    machine = f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}"
+    machine = f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}"
     report, start = Report(f"{time.strftime('%Y-%m-%d %H:%M')}, {machine}"), time.monotonic()
     print(f"Measuring {part}", file=sys.stderr)
     try:

@@ -22,10 +22,10 @@ from benchmarks.datasets import Ratings, Size
 from benchmarks.speed.plan import Plan
 from benchmarks.speed.report import Report
 from benchmarks.speed.rounds import median_ratio
-from core.arrays import Array
-from core.kernel import CORES
-from core.settings import TrainingSettings
-from trainer.fit.rating.sgd import fit_sgd, validation_share
+from foldin.core.numeric.arrays import Array
+from foldin.core.numeric.parallel import core_count
+from foldin.core.settings import TrainingSettings
+from foldin.trainer.models.bias_svd.sgd import fit_sgd, validation_share
 
 GOAL = 8
 FACTORS = 64
@@ -99,9 +99,16 @@ def _libmf(train: Ratings, test: Ratings) -> Run:
     with redirect_stdout(sys.stderr):  # it prints as it is imported
         from libmf import mf
 
-    bins = max(26, 2 * CORES + 1)  # its default, or the fewest that it asks for with many threads
+    bins = max(
+        26, 2 * core_count() + 1
+    )  # its default, or the fewest that it asks for with many threads
     model = mf.MF(
-        k=FACTORS, nr_iters=PEER_EPOCHS, nr_threads=CORES, nr_bins=bins, quiet=True, **LIBMF_L2
+        k=FACTORS,
+        nr_iters=PEER_EPOCHS,
+        nr_threads=core_count(),
+        nr_bins=bins,
+        quiet=True,
+        **LIBMF_L2,
     )
     triples = np.column_stack(train).astype(np.float32)
     start = time.perf_counter()

@@ -14,11 +14,11 @@ from benchmarks.datasets import Size, kept, scratch_folder
 from benchmarks.processes import default_settings, durable_redis
 from benchmarks.score import INSTALLED_COMMAND
 from benchmarks.speed.report import Skipped
-from core.settings import Settings
-from core.store.base import ABSENT, Store, UserWrite
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.store.registry import Registry
+from foldin.core.registry.registry import Registry
+from foldin.core.settings import Settings
+from foldin.core.store.base import ABSENT, Store, UserWrite
+from foldin.core.store.opening import open_store
+from foldin.core.store.replica import Replica
 
 
 class Place(NamedTuple):
@@ -97,9 +97,9 @@ def _copy_items(source: Store, target: Store) -> None:
     while (page := source.read_items(version)).documents:
         target.write_items(target.revisions([]).catalogue, dict(page.documents))
         version = page.version
-    counted, mirror = Mirror(source), Mirror(target)
+    counted, replica = Replica(source), Replica(target)
     counted.sync()
-    mirror.rebase(counted.live.trending)
+    replica.rebase(counted.live.trending)
 
 
 def _copy_users(source: Store, target: Store) -> None:

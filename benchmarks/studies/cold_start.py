@@ -7,17 +7,17 @@ from typing import Any
 
 from benchmarks.score import K, Row, liked_test, ndcg
 from benchmarks.studies.data import TYPES, Described, add_items, by_user, dataset_of, history_of
-from core.attributes import Attributes
-from core.live.live import Live
-from core.model.fresh import with_fresh_items
-from core.model.model import Model
-from core.model.profile import fold_in
-from core.ranking.pipeline import rank
-from core.ranking.query import Query
-from core.settings import TrainingSettings
-from core.user import User
-from trainer.fit.model import fit_model
-from trainer.popularity import count_trending
+from foldin.core.data.attributes import Attributes
+from foldin.core.data.user import User
+from foldin.core.live.live import Live
+from foldin.core.model.model import Model
+from foldin.core.model.profile import fold_in
+from foldin.core.ranking.new_items import with_new_items
+from foldin.core.ranking.pipeline import rank
+from foldin.core.ranking.query import Query
+from foldin.core.settings import TrainingSettings
+from foldin.trainer.data.popularity import count_trending
+from foldin.trainer.fitting import fit_model
 
 _HELD_OUT = 0.2
 _FIRST = 10
@@ -32,7 +32,7 @@ def new_items(rows: list[Row], attributes: Described, seed: int) -> dict[str, fl
     past = [row for row in rows if row.item_id not in new]
     model, live = _trained(past, attributes)
     add_items(live.catalogue, {item: attributes.get(item, {}) for item in new})
-    model, candidates = with_fresh_items(model, live), live.catalogue.encode(new)
+    model, candidates = with_new_items(model, live), live.catalogue.encode(new)
 
     liked, histories, recalls = liked_test(rows), by_user(past), list[float]()
     for user, wanted in by_user(row for row in rows if row.item_id in new and liked(row)).items():
@@ -56,7 +56,7 @@ def new_users(rows: list[Row], attributes: Described, seed: int) -> dict[str, fl
     model, live = _trained(past, attributes)
     unknown = {row.item_id for row in rows} - live.catalogue.codes.keys()
     add_items(live.catalogue, {item: attributes.get(item, {}) for item in sorted(unknown)})
-    model, usual = with_fresh_items(model, live), _genre_shares(past, attributes)
+    model, usual = with_new_items(model, live), _genre_shares(past, attributes)
 
     scores: dict[str, list[float]] = {}
     for user in sorted(new):

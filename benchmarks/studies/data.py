@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.score import Row
-from core.event_types import DEFAULT_TYPE, EventTypes
-from core.history import History, Record
-from core.live.catalogue import Catalogue, Item
-from core.model.rows import Rows
-from core.records import NO_TIME, SECOND
-from trainer.dataset import Dataset
+from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
+from foldin.core.data.history import History, Record
+from foldin.core.data.records import NO_TIME, SECOND
+from foldin.core.numeric.rows import Rows
+from foldin.trainer.data.dataset import Dataset
 
 TYPES = EventTypes()
 Described = Mapping[str, dict[str, Any]]

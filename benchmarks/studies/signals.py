@@ -7,17 +7,17 @@ import numpy as np
 
 from benchmarks.score import REPLAYED_EVENTS, Row, split_last_fifth
 from benchmarks.studies.data import Described, dataset_of
-from core.ranking.signals import NAMES, SIGNALS
-from core.ranking.strategies import DEFAULT_RANKER
-from core.settings import TrainingSettings
-from trainer.evaluation.evaluate import split_records
-from trainer.evaluation.metrics import mean_by_user
-from trainer.evaluation.replay import Replay
-from trainer.fit.content import describe_items
-from trainer.fit.heads import fit_heads
-from trainer.fit.ranker.examples import Example, Group, example_of
-from trainer.fit.ranker.network import fit_ranker
-from trainer.fit.rehearsal import rehearse
+from foldin.core.ranking.signals import NAMES, SIGNALS
+from foldin.core.ranking.strategies import DEFAULT_RANKER
+from foldin.core.settings import TrainingSettings
+from foldin.trainer.evaluate.evaluation import split_records
+from foldin.trainer.models.components import fit_components
+from foldin.trainer.models.content import describe_items
+from foldin.trainer.ranker.network import fit_ranker
+from foldin.trainer.validation.examples import Example, Group, example_of
+from foldin.trainer.validation.metrics import mean_by_user
+from foldin.trainer.validation.replay import Replay
+from foldin.trainer.validation.run import validate
 
 _SEEDS = (0, 1)
 
@@ -28,8 +28,8 @@ def without_each(rows: list[Row], attributes: Described, protocol: str) -> dict[
     dataset, settings = dataset_of(past, attributes), TrainingSettings()
     holdout = split_records(dataset, "time" if protocol == "live" else "user", settings.seed)
     content = describe_items(dataset.catalogue)
-    groups = rehearse(holdout.past, settings, content).groups
-    replay = Replay(fit_heads(holdout.past, settings, content).model, holdout)
+    groups = validate(holdout.past, settings, content).groups
+    replay = Replay(fit_components(holdout.past, settings, content).model, holdout)
     cases = chain(replay.hidden(), replay.newest())
     measured = [each for case in cases if (each := example_of(replay, case, with_repeats=False))]
 

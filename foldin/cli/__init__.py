@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from core.errors import FoldinError
 from foldin.cli import demo, evaluate, export, importing, models, recommend, serve, train, tune
+from foldin.core.errors import FoldinError
 
 cli = typer.Typer(
     help="Recommendations that learn from a rating before the next request.",

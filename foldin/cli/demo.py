@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from core.errors import InvalidInput
+from foldin.core.errors import InvalidInput
 
 HOST = "127.0.0.1"
 
@@ -20,12 +20,12 @@ def demo(
     port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 8000,
 ) -> None:
     """Serve synthetic sample data from a temporary store."""
-    from app.server import serve
-    from core.settings import Settings, TrainingSettings
-    from core.store.opening import open_store
+    from foldin.app.server import serve
+    from foldin.cli.loading import import_files
+    from foldin.core.settings import Settings, TrainingSettings
+    from foldin.core.store.opening import open_store
     from foldin.sample import films_of, write_sample
-    from trainer.files.importer import import_files
-    from trainer.training import train
+    from foldin.trainer.pipeline import train
 
     _check_free(port)
     for name in list(os.environ):  # the user's store, key and tuning are for their own data

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from core.errors import InvalidInput
 from foldin.cli import flags
+from foldin.core.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from trainer.evaluation.evaluate import Evaluation
+    from foldin.trainer.evaluate.evaluation import Evaluation
 
 _SPLITS = {
     "time": "the newest records, replayed one by one",
@@ -46,9 +46,9 @@ def evaluate(
 ) -> None:
     """Measure lists and predictions on held-out records, beside baselines. Publishes nothing."""
     given = dict(locals())
-    from core.settings import TrainingSettings
-    from trainer.evaluation.evaluate import evaluate
-    from trainer.sources.shares import load_dataset
+    from foldin.core.settings import TrainingSettings
+    from foldin.trainer.data.store_partitions import load_dataset
+    from foldin.trainer.evaluate.evaluation import evaluate
 
     if report:
         _check_report(report)
@@ -71,7 +71,7 @@ def _check_report(file: Path) -> None:
 
 
 def _write_report(evaluation: Evaluation, file: Path) -> None:
-    from trainer.evaluation.report.page import report_page
+    from foldin.trainer.evaluate.report.page import report_page
 
     typer.echo("Drawing the report…", err=True)
     page = report_page(evaluation, lead=_held_out(evaluation))

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from core.errors import InvalidInput
 from foldin.cli import flags
+from foldin.core.errors import InvalidInput
 
 
 def export(
@@ -17,8 +17,8 @@ def export(
     as_json: flags.Json = False,
 ) -> None:
     """Write all records and the factors to a folder. `foldin import DIR` restores the records."""
-    from core.store.opening import open_store
-    from trainer.files.exporter import export_store
+    from foldin.core.store.opening import open_store
+    from foldin.io.exporter import export_store
 
     settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from core.errors import InvalidInput
+from foldin.core.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from core.settings import Settings
+    from foldin.core.settings import Settings
 
 Store = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -27,8 +27,8 @@ Seed = Annotated[int | None, typer.Option(help="The same records and seed give t
 
 def settings_of_existing(store: str | None) -> Settings:
     """For a command that brings no data. Opening a mistyped folder would make a store there."""
-    from core.settings import Settings
-    from core.store.opening import store_folder
+    from foldin.core.settings import Settings
+    from foldin.core.store.opening import store_folder
 
     settings = Settings.load(store=store)
     with suppress(PermissionError):  # opening the store explains that
@@ -40,7 +40,7 @@ def settings_of_existing(store: str | None) -> Settings:
 
 
 def seconds_of(flag: str, duration: str) -> float:
-    from core.durations import parse_duration
+    from foldin.core.data.durations import parse_duration
 
     try:
         return parse_duration(duration).total_seconds()

@@ -64,11 +64,12 @@ def import_(
     as_json: flags.Json = False,
 ) -> None:
     """Load ratings or events, and attributes; or restore an export."""
-    from core.settings import Settings
-    from core.store.opening import open_store
-    from trainer.files.importer import read_files, store_contents
-    from trainer.files.options import ReadOptions
-    from trainer.files.report import ImportReport
+    from foldin.cli.loading import load_contents
+    from foldin.core.settings import Settings
+    from foldin.core.store.opening import open_store
+    from foldin.io.importer import read_files
+    from foldin.io.options import ReadOptions
+    from foldin.io.report import ImportReport
 
     settings = Settings.load(store=store)
     options = ReadOptions(
@@ -88,7 +89,7 @@ def import_(
             report = ImportReport(contents.reports, dry_run=True)
         else:
             with open_store(settings) as opened:
-                report = store_contents(opened, settings, contents)
+                report = load_contents(opened, settings, contents)
     typer.echo(json.dumps(asdict(report)) if as_json else str(report))
     if report.full_users and not skip_bad_rows:
         raise typer.Exit(1)

@@ -12,15 +12,15 @@ from foldin.cli import flags
 from foldin.cli.table import table
 
 if TYPE_CHECKING:
-    from core.click_through import ClickThrough
-    from core.store.registry import ModelState, Registry, Version
+    from foldin.core.registry.click_through import ClickThrough
+    from foldin.core.registry.registry import ModelState, Registry, Version
 
     Served = dict[str, ClickThrough]
 
 
 def models(store: flags.Store = None, as_json: flags.Json = False) -> None:
     """List the model versions, their quality and click-through, and which of them serve."""
-    from core.click_through import click_through
+    from foldin.core.registry.click_through import click_through
 
     with _registry(store) as registry:
         state, counts = registry.state(), registry.store.read_counts()
@@ -60,8 +60,8 @@ def activate(
 
 @contextmanager
 def _registry(store: str | None) -> Iterator[Registry]:
-    from core.store.opening import open_store
-    from core.store.registry import Registry
+    from foldin.core.registry.registry import Registry
+    from foldin.core.store.opening import open_store
 
     settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:
@@ -71,7 +71,7 @@ def _registry(store: str | None) -> Iterator[Registry]:
 def _json(state: ModelState, served: Served | None = None) -> str:
     import msgspec
 
-    from core.records import format_time
+    from foldin.core.data.records import format_time
 
     document = msgspec.to_builtins(state)
     document["canary"] = state.canary and state.canary._asdict()

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from core.errors import InvalidInput
 from foldin.cli import flags
 from foldin.cli.table import table
+from foldin.core.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from app.mailing import Mailing
-    from app.schemas.options import PersonalOptions
+    from foldin.app.mailing import Mailing
+    from foldin.app.schemas.options import PersonalOptions
 
 
 def recommend(
@@ -35,9 +35,9 @@ def recommend(
     as_json: flags.Json = False,
 ) -> None:
     """Print one user's list, or write everybody's to a file."""
-    from app import mailing
-    from core.records import parse_id
-    from core.store.opening import open_store
+    from foldin.app import mailing
+    from foldin.core.data.records import parse_id
+    from foldin.core.store.opening import open_store
 
     if everybody == (user_id is not None) or (out and not everybody):
         raise InvalidInput("give either a USER, or --all with an optional --out FILE")
@@ -72,8 +72,8 @@ def recommend(
 
 
 def _options(**values: Any) -> PersonalOptions:
-    from app.schemas.fields import InvalidFields, validated
-    from app.schemas.options import PersonalOptions
+    from foldin.app.schemas.fields import InvalidFields, validated
+    from foldin.app.schemas.options import PersonalOptions
 
     given = {name: value for name, value in values.items() if value is not None}
     try:
@@ -86,7 +86,7 @@ def _options(**values: Any) -> PersonalOptions:
 def _write_all(lists: Mailing, options: PersonalOptions, out: Path | None, as_json: bool) -> None:
     from tqdm import tqdm
 
-    from app.mailing import write_csv, write_json_lines
+    from foldin.app.mailing import write_csv, write_json_lines
 
     with _output(out) as file, tqdm(lists.of_everybody(), unit=" users", disable=None) as each:
         if as_json:

@@ -16,7 +16,7 @@ def serve(
     store: flags.Store = None,
 ) -> None:
     """Run the HTTP service."""
-    from app import server
-    from core.settings import Settings
+    from foldin.app import server
+    from foldin.core.settings import Settings
 
     server.serve(Settings.load(host=host, port=port, workers=workers, store=store))

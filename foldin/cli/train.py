@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from core.counting import describe_counts
-from core.errors import InvalidInput
 from foldin.cli import flags
+from foldin.core.errors import InvalidInput
+from foldin.core.plurals import describe_counts
 
 if TYPE_CHECKING:
-    from core.settings import EngineSettings, Settings, TrainingSettings
+    from foldin.core.settings import EngineSettings, Settings, TrainingSettings
 
 _RETRY_SECONDS = 30
 
@@ -50,8 +50,8 @@ def train(
 ) -> None:
     """Fit a model to the store's records, and publish it. The defaults suit any data."""
     given = dict(locals())
-    from core.settings import EngineSettings, Settings, TrainingSettings
-    from trainer.sources.engine import check_engine
+    from foldin.core.settings import EngineSettings, Settings, TrainingSettings
+    from foldin.trainer.engine import check_engine
 
     job = _Job(
         Settings.load(store=store),
@@ -68,16 +68,18 @@ def train(
 
 
 def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
-    from core.store.opening import open_store
-    from core.store.registry import Registry
-    from trainer.sources.engine import open_source
-    from trainer.training import is_due, train
+    from foldin.core.registry.registry import Registry
+    from foldin.core.store.opening import open_store
+    from foldin.io.parquet_records import ParquetRecords
+    from foldin.trainer.engine import open_source
+    from foldin.trainer.pipeline import is_due, train
 
     settings, training, engine = job
     with open_store(settings) as store:
         if if_due and not is_due(store, settings, training):
             return
-        with open_source(store, settings, engine) as source:
+        files = ParquetRecords(engine.parquet, settings.types) if engine.parquet else None
+        with open_source(store, settings, engine, files) as source:
             version = train(store, settings, training, source)
         active = Registry(store, settings).state().active
     name, info = version.name, version.info
@@ -108,9 +110,9 @@ def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
 
 
 def _keep_training(job: _Job, seconds: float, as_json: bool) -> None:
-    from core.errors import DamagedModel, StoreUnavailable
-    from trainer.spark import ClusterFailed
-    from trainer.training import NothingToLearn
+    from foldin.core.errors import DamagedModel, StoreUnavailable
+    from foldin.trainer.pipeline import NothingToLearn
+    from foldin.trainer.spark import ClusterFailed
 
     while True:
         next_turn = time.monotonic() + seconds

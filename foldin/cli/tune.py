@@ -8,7 +8,7 @@ import typer
 from foldin.cli import flags
 
 if TYPE_CHECKING:
-    from trainer.evaluation.tune import Trial
+    from foldin.trainer.evaluate.tune import Trial
 
 
 def tune(
@@ -18,9 +18,9 @@ def tune(
     as_json: flags.Json = False,
 ) -> None:
     """Search for training settings that suit your data better. Publishes nothing."""
-    from core.settings import TrainingSettings
-    from trainer.evaluation.tune import tune
-    from trainer.sources.shares import load_dataset
+    from foldin.core.settings import TrainingSettings
+    from foldin.trainer.data.store_partitions import load_dataset
+    from foldin.trainer.evaluate.tune import tune
 
     def report(trial: Trial) -> None:
         typer.echo(f"{_figures(trial)}  {_as_flags(trial)}", err=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.serving.tokens import Tokens
+from foldin.app.serving.tokens import Tokens
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal
 from tests.service_process import eventually
 

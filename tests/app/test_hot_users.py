@@ -5,20 +5,20 @@ import weakref
 
 import numpy as np
 
-from app.serving.deployment import Deployment
-from app.serving.hot_users import HOT_FOR, HeldUser, HotUsers
-from core.event_types import EventTypes
-from core.history import History, Record
-from core.model.model import NO_MODEL
-from core.store.base import StoredUser
-from core.store.sqlite import SqliteStore
-from core.user import User
+from foldin.app.serving.deployment import Deployment
+from foldin.app.serving.hot_users import HOT_FOR, CachedUser, HotUsers
+from foldin.core.data.event_types import EventTypes
+from foldin.core.data.history import History, Record
+from foldin.core.data.user import User
+from foldin.core.model.model import NO_MODEL
+from foldin.core.store.base import StoredUser
+from foldin.core.store.sqlite import SqliteStore
 
 EAST, NORTH = np.eye(2, dtype=np.float32)
 
 
 def put(hot, user_id, taste=EAST, moment=0):
-    held = HeldUser(StoredUser(user_id, 1, b"x" * 1000, None))
+    held = CachedUser(StoredUser(user_id, 1, b"x" * 1000, None))
     hot.put(held, taste, moment)
     return held
 
@@ -59,12 +59,12 @@ def test_users_go_after_a_week_without_activity():
 
 
 def test_hot_users_give_the_garbage_collector_nothing_to_walk():
-    hot, types = HotUsers(NO_MODEL.picking.size, budget=10**8), EventTypes()
+    hot, types = HotUsers(NO_MODEL.als.size, budget=10**8), EventTypes()
     document = User(History.of([Record(0, None, 5, 1)])).pack()
 
     def objects_after_adding(numbers):
         for number in numbers:
-            held = HeldUser(StoredUser(str(number), 1, document, None))
+            held = CachedUser(StoredUser(str(number), 1, document, None))
             hot.put(held, held.profile(NO_MODEL, types).taste, 0)
         gc.collect()
         return len(gc.get_objects())

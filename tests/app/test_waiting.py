@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from app.serving.waiting import Batcher
-from core.errors import StoreUnavailable
+from foldin.app.serving.waiting import Batcher
+from foldin.core.errors import StoreUnavailable
 
 
 def test_each_job_gets_its_own_result_or_error():

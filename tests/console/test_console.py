@@ -9,11 +9,11 @@ from urllib.parse import quote, urlencode
 import pytest
 from playwright.sync_api import expect
 
-from core.settings import Settings, TrainingSettings
-from core.store.opening import open_store
+from foldin.core.settings import Settings, TrainingSettings
+from foldin.core.store.opening import open_store
 from foldin.sample import films_of
+from foldin.trainer.pipeline import train
 from tests.calls import history_of, ids, list_of, new_fan, new_id, ok, rate, refusal, send_event
-from trainer.training import train
 
 KEY = "the-key"
 HOSTILE_ID = "a/b?c#d&'$(id)\"<b>"

@@ -7,11 +7,11 @@ import pytest
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from core.errors import InvalidInput
-from core.settings import Settings
-from core.store.opening import open_store
 from foldin.cli import cli
-from trainer.files.importer import import_files
+from foldin.cli.loading import import_files
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Settings
+from foldin.core.store.opening import open_store
 
 HOSTILE = "</script><b>x</b><a href='//x'>&lt;"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from core.errors import InvalidInput
-from core.settings import Settings, TrainingSettings
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Settings, TrainingSettings
 
 
 def test_the_defaults_are_local_and_lose_nothing():

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from core.history import MAX_RECORDS, History, Record
-from core.settings import Settings
-from core.store.ledger import Ledger, adding
-from core.store.mirror import Mirror
-from core.store.sqlite import SqliteStore
+from foldin.core.data.history import MAX_RECORDS, History, Record
+from foldin.core.settings import Settings
+from foldin.core.store.replica import Replica
+from foldin.core.store.sqlite import SqliteStore
+from foldin.core.store.writer import StoreWriter, adding
 from foldin.sample import films_of
 from tests.calls import history_of, ids, list_of, new_fan, new_id, ok, rate, refusal
 from tests.redis_server import RedisServer
@@ -135,11 +135,13 @@ def test_a_worker_that_fell_behind_the_feed_catches_up_exactly(serve, tmp_path):
     rate(service.http, "ada", ["film-1"])
     clicking = adding(History.of([Record(0, "click", None, 0)]))
     with frozen(service.process.pid), SqliteStore(tmp_path, feed_length=600) as store:
-        mirror = Mirror(store)  # another worker, with a feed so short that it soon moves on
+        replica = Replica(store)  # another worker, with a feed so short that it soon moves on
         for _ in range(9):
-            Ledger(mirror, Settings().types).edit_users({new_id(): clicking for _ in range(500)})
-            mirror.sync()
-            mirror.checkpoint()
+            StoreWriter(replica, Settings().types).edit_users(
+                {new_id(): clicking for _ in range(500)}
+            )
+            replica.sync()
+            replica.checkpoint()
     eventually(lambda: ok(service.http.get("/v1/popular"))["items"][0]["score"] == 4501)
 
 
@@ -151,11 +153,11 @@ def test_a_user_with_too_many_events_is_refused_and_counts_as_one(on_sqlite):
 
     before = popularity()
     with SqliteStore(Path(on_sqlite.settings["store"])) as store:
-        mirror = Mirror(store)
-        mirror.sync()
-        ledger = Ledger(mirror, Settings().types)
-        (film,) = ledger.item_codes(["film-1"])
+        replica = Replica(store)
+        replica.sync()
+        writer = StoreWriter(replica, Settings().types)
+        (film,) = writer.item_codes(["film-1"])
         clicks = History.of(Record(film, "click", None, time) for time in range(MAX_RECORDS))
-        ledger.edit_users({user: adding(clicks)})
+        writer.edit_users({user: adding(clicks)})
     assert "100,000 records" in refusal(click(http, user))
     assert eventually(lambda: popularity() - before) == 1

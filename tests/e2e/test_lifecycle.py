@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from app.serving.deployments import Deployments
-from core.settings import Settings, TrainingSettings
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.store.registry import Registry
+from foldin.app.serving.deployments import Deployments
+from foldin.cli.loading import import_files
+from foldin.core.registry.registry import Registry
+from foldin.core.settings import Settings, TrainingSettings
+from foldin.core.store.opening import open_store
+from foldin.core.store.replica import Replica
+from foldin.trainer.pipeline import train
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal, send_event
 from tests.service_process import eventually
 from tests.traffic import Traffic
-from trainer.files.importer import import_files
-from trainer.training import train
 
 
 def republish(registry):
@@ -173,7 +173,7 @@ def test_a_retired_model_leaves_the_memory_of_every_worker(service, trial):
 def test_a_version_that_is_withdrawn_while_it_loads_never_serves(copy_trained, tmp_path):
     settings = Settings(store=copy_trained(tmp_path / "store"))
     with open_store(settings) as store:
-        deployments = Deployments(Mirror(store), settings, warm=False)
+        deployments = Deployments(Replica(store), settings, warm=False)
         registry, before = deployments.registry, deployments.split
         other = registry.publish(registry.load("v1")[1] | {"copy": np.ones(1)}, {})
         assert registry.state().active == other.name

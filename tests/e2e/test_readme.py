@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from core.settings import EngineSettings, Settings, TrainingSettings
+from foldin.core.settings import EngineSettings, Settings, TrainingSettings
 from tests.service_process import FOLDIN
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from core.store.redis.shards import Shards
+from foldin.core.store.redis.shards import Shards
 from tests.calls import history_of, ids, list_of, new_fan, new_id, ok, rate, send_event
 from tests.redis_groups import PASSWORD, ClusterGroup, SentinelGroup, await_replica
 from tests.service_process import FOLDIN, environment_of, eventually

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from core.store.base import FORMAT
+from foldin.core.store.base import FORMAT
 from tests.calls import list_of, rate
 from tests.redis_server import RedisServer
 from tests.stored.write import observe

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import apsw
 
-from core.store.base import FORMAT
+from foldin.core.store.base import FORMAT
 from foldin.sample import write_sample
 from tests.calls import ok, rate, send_event
 from tests.redis_server import RedisServer

@@ -1,6 +1,6 @@
 """Spark as an engine: the parts of a training, on a cluster."""
 
-from core.errors import FoldinError
+from foldin.core.errors import FoldinError
 
 
 class ClusterFailed(FoldinError):

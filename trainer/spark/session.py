@@ -13,18 +13,19 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from core import errors
-from core.errors import InvalidInput
-from core.settings import EngineSettings
-from trainer.parts import Parts
-from trainer.spark import ClusterFailed
+from foldin.core import errors
+from foldin.core.errors import InvalidInput
+from foldin.core.numeric.parallel import core_count
+from foldin.core.settings import EngineSettings
+from foldin.trainer.data.partitioned import Partitioned
+from foldin.trainer.spark import ClusterFailed
 
 try:
     from py4j.protocol import Py4JError
     from pyspark import SparkConf, SparkContext
     from pyspark.errors import PySparkException
 
-    from trainer.spark.parts import SparkParts
+    from foldin.trainer.spark.partitioned import SparkPartitioned
 except ImportError:
     raise InvalidInput("--engine spark needs pyspark: pip install 'foldin[spark]'") from None
 
@@ -72,20 +73,22 @@ def spark_context(engine: EngineSettings) -> Iterator[SparkContext]:
         raise _explained(failure) from None
 
 
-def cluster_parts(spark: SparkContext, count: int | None, sample: int = _SAMPLE) -> Parts[int]:
+def cluster_partitions(
+    spark: SparkContext, count: int | None, sample: int = _SAMPLE
+) -> Partitioned[int]:
     """Numbered parts, once the cluster has shown that it can run this foldin."""
     note = "Waiting for Spark: has the cluster a worker with free cores and memory?"
     reminder = threading.Timer(_PATIENCE_SECONDS, print, [note], {"file": sys.stderr})
     reminder.start()
     try:
-        probe = SparkParts.numbered(spark, spark.defaultParallelism, sample)
+        probe = SparkPartitioned.numbered(spark, spark.defaultParallelism, sample)
         found = set(probe.map(lambda _: version("foldin")).gather())
     finally:
         reminder.cancel()
     if others := found - {ours := version("foldin")}:
         raise InvalidInput(f"Spark's workers have foldin {min(others)}: install {ours} there")
     options = dict(spark.getConf().getAll())
-    return SparkParts.numbered(spark, count or default_partitions(options), sample)
+    return SparkPartitioned.numbered(spark, count or default_partitions(options), sample)
 
 
 def default_partitions(options: dict[str, str]) -> int:
@@ -95,7 +98,7 @@ def default_partitions(options: dict[str, str]) -> int:
     """
     local = re.match(r"local(?:$|\[(\d+|\*))", options["spark.master"])
     if local:
-        cores = (os.cpu_count() or 1) if local[1] == "*" else int(local[1] or 1)
+        cores = core_count() if local[1] == "*" else int(local[1] or 1)
     else:
         cores = int(options.get("spark.cores.max", _CLUSTER_PARTITIONS))
     return 1 << (cores - 1).bit_length()

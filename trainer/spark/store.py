@@ -6,15 +6,15 @@ Its URL travels inside the tasks and never in Spark's configuration, which logs 
 import socket
 from functools import partial
 
-from core.errors import InvalidInput
-from core.settings import Settings
-from core.store.base import Partition, Store
-from core.store.opening import open_store, store_folder
-from trainer.parts import Parts
-from trainer.sources.shares import Share
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Settings
+from foldin.core.store.base import Partition, Store
+from foldin.core.store.opening import open_store, store_folder
+from foldin.trainer.data.partitioned import Partitioned
+from foldin.trainer.data.store_partitions import Share
 
 
-def shares_of(settings: Settings, numbers: Parts[int]) -> Parts[Share]:
+def shares_of(settings: Settings, numbers: Partitioned[int]) -> Partitioned[Share]:
     if folder := store_folder(settings):
         settings = settings.model_copy(update={"store": str(folder)})  # tasks run in other folders
     opener, total = partial(_open, settings, socket.gethostname()), numbers.count

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.access import Caller
-from app.api.route import Served, UserId, router_for
-from app.schemas.fields import OneOrMany, listed
-from app.schemas.options import HistoryOptions
-from app.schemas.replies import Accepted, UserHistory
-from app.schemas.writes import Event, Rating
+from foldin.app.api.access import Caller
+from foldin.app.api.route import Served, UserId, router_for
+from foldin.app.schemas.fields import OneOrMany, listed
+from foldin.app.schemas.options import HistoryOptions
+from foldin.app.schemas.replies import Accepted, UserHistory
+from foldin.app.schemas.writes import Event, Rating
 
 router = router_for("feedback")
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response, Security
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from app import metrics
-from app.api.route import BEARER, PROBLEMS
-from app.schemas.replies import Health, Readiness
+from foldin.app import metrics
+from foldin.app.api.route import BEARER, PROBLEMS
+from foldin.app.schemas.replies import Health, Readiness
 
 router = APIRouter(tags=["health"], generate_unique_id_function=lambda route: route.name)
 

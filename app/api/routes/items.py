@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.access import Caller
-from app.api.route import ItemId, Served, router_for
-from app.schemas.fields import OneOrMany, listed
-from app.schemas.options import AudienceOptions, SearchOptions
-from app.schemas.replies import Accepted, FoundItems, ItemDocument, UserList
-from app.schemas.writes import ItemAttributes, NamedItem
+from foldin.app.api.access import Caller
+from foldin.app.api.route import ItemId, Served, router_for
+from foldin.app.schemas.fields import OneOrMany, listed
+from foldin.app.schemas.options import AudienceOptions, SearchOptions
+from foldin.app.schemas.replies import Accepted, FoundItems, ItemDocument, UserList
+from foldin.app.schemas.writes import ItemAttributes, NamedItem
 
 router = router_for("items")
 
@@ -57,4 +57,4 @@ async def audience(
     service: Served, item_id: ItemId, options: Annotated[AudienceOptions, Query()]
 ) -> UserList:
     """The recently active users whose taste is closest to an item."""
-    return await service.neighbours.of_item(item_id, options.k, options.seen)
+    return await service.similar_users.of_item(item_id, options.k, options.seen)

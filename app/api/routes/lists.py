@@ -4,11 +4,17 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.access import Caller
-from app.api.route import ItemId, Served, UserId, router_for
-from app.schemas.fields import Batch, InvalidFields, OneOrMany, listed
-from app.schemas.options import GeneralOptions, ListRequest, Pair, PersonalOptions, SimilarOptions
-from app.schemas.replies import ItemList, Predictions
+from foldin.app.api.access import Caller
+from foldin.app.api.route import ItemId, Served, UserId, router_for
+from foldin.app.schemas.fields import Batch, InvalidFields, OneOrMany, listed
+from foldin.app.schemas.options import (
+    GeneralOptions,
+    ListRequest,
+    Pair,
+    PersonalOptions,
+    SimilarOptions,
+)
+from foldin.app.schemas.replies import ItemList, Predictions
 
 MAX_TOKEN_LISTS = 20
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import Path
 
-from app.api.route import Served, router_for
-from app.schemas.replies import Models
-from app.schemas.writes import Activation
+from foldin.app.api.route import Served, router_for
+from foldin.app.schemas.replies import Models
+from foldin.app.schemas.writes import Activation
 
 VersionName = Annotated[str, Path(description="A version, or `latest`.", examples=["v7"])]
 

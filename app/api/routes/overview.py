@@ -1,8 +1,8 @@
 """The service at a glance."""
 
-from app.api.route import Served, router_for
-from app.schemas.overview import Overview
-from app.serving.overview import describe_service
+from foldin.app.api.route import Served, router_for
+from foldin.app.schemas.overview import Overview
+from foldin.app.serving.overview import describe_service
 
 router = router_for("health")
 

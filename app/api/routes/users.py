@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.access import Caller
-from app.api.route import Served, UserId, router_for
-from app.schemas.fields import OneOrMany, listed
-from app.schemas.options import NeighbourOptions
-from app.schemas.replies import Accepted, Token, UserDocument, UserList
-from app.schemas.writes import Merge, NamedUser, TokenRequest, UserAttributes
+from foldin.app.api.access import Caller
+from foldin.app.api.route import Served, UserId, router_for
+from foldin.app.schemas.fields import OneOrMany, listed
+from foldin.app.schemas.options import NeighbourOptions
+from foldin.app.schemas.replies import Accepted, Token, UserDocument, UserList
+from foldin.app.schemas.writes import Merge, NamedUser, TokenRequest, UserAttributes
 
 router = router_for("users")
 
@@ -59,7 +59,7 @@ async def similar_users(
     service: Served, user_id: UserId, options: Annotated[NeighbourOptions, Query()]
 ) -> UserList:
     """The recently active users whose taste is closest to this one's."""
-    return await service.neighbours.of_user(user_id, options.k)
+    return await service.similar_users.of_user(user_id, options.k)
 
 
 @router.post("/tokens")

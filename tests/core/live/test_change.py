@@ -1,11 +1,11 @@
 import numpy as np
 
-from core.history import NO_HISTORY, History, Record
-from core.live.change import FIRST_PICKS, Pick, describe_change
-from core.live.live import Live
+from foldin.core.data.history import NO_HISTORY, History, Record
+from foldin.core.live.change import EARLY_POSITIVES, Pick, describe_change
+from foldin.core.live.live import Live
 from tests.worlds import TYPES
 
-WELL_KNOWN = np.full(10, FIRST_PICKS, np.float32)
+WELL_KNOWN = np.full(10, EARLY_POSITIVES, np.float32)
 RATED = History.of([Record(1, None, 4, 1), Record(2, None, 5, 2), Record(3, "impression", None, 3)])
 
 
@@ -48,7 +48,7 @@ def test_changes_applied_together_count_as_they_do_one_by_one():
     for change in changes:
         one_by_one.apply(change)
 
-    assert together.first_picks == one_by_one.first_picks != {}
-    for name in ("picks", "impressions", "counts"):
+    assert together.early_positives == one_by_one.early_positives != {}
+    for name in ("popularity", "impressions", "counts"):
         counted = (getattr(live.trending, name)[..., :8] for live in (together, one_by_one))
         np.testing.assert_allclose(*counted, rtol=1e-5)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.history import NO_HISTORY, History, Record
-from core.live.change import describe_change
-from core.live.live import Live
-from core.live.trending import HALF_LIVES, Trending
+from foldin.core.data.history import NO_HISTORY, History, Record
+from foldin.core.live.change import describe_change
+from foldin.core.live.live import Live
+from foldin.core.live.trending import HALF_LIVES, Trending
 from tests.worlds import TYPES
 
 
@@ -13,7 +13,7 @@ def history(items, time):
 
 
 def write(live, before, after):
-    live.apply(describe_change(before, after, TYPES, live.trending.picks))
+    live.apply(describe_change(before, after, TYPES, live.trending.popularity))
 
 
 def counts(live):
@@ -62,7 +62,7 @@ def test_deleting_an_old_pick_leaves_what_is_trending_now(live):
     before = counts(live)
     write(live, history([1], -5), NO_HISTORY)
     np.testing.assert_allclose(counts(live)[0], before[0], rtol=1e-3)
-    assert live.trending.picks[1] == 199
+    assert live.trending.popularity[1] == 199
 
 
 def test_whole_numbers_in_a_snapshot_need_no_kernel_of_their_own():

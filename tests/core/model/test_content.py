@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from core.live.catalogue import Catalogue, Item
-from core.model.tokens import TOKENS, tokenise, weighted
-from trainer.fit.content import describe_items
+from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.model.tokens import TOKENS, tokenise, weighted
+from foldin.trainer.models.content import describe_items
 
 TRAINED = [
     {"title": "The Long Night", "genres": ["Horror"], "year": 1999},
@@ -21,7 +21,7 @@ def content():
     catalogue = Catalogue()
     catalogue.update([(n, Item(str(n), 0, each)) for n, each in enumerate(TRAINED)], 1)
     head = describe_items(catalogue)
-    terms = weighted(tokenise(FRESH.values()), head.rarity)
+    terms = weighted(tokenise(FRESH.values()), head.idf)
     return head.with_fresh(np.array(list(FRESH), np.int32), terms, 2)
 
 
@@ -29,7 +29,7 @@ def content():
 def matrix(content):
     """A row for each item, and a column for each token."""
     described = dict(enumerate(TRAINED)) | FRESH
-    rows = weighted(tokenise(described.get(code, {}) for code in ITEMS), content.rarity)
+    rows = weighted(tokenise(described.get(code, {}) for code in ITEMS), content.idf)
     dense = np.zeros((len(ITEMS), TOKENS))
     np.add.at(dense, (rows.owners(), rows.entries["token"]), rows.entries["weight"])
     return dense

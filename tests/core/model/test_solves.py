@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from core.arrays import frozen
-from core.model import item_vectors
-from core.model.drift import drift_at, plan_smoothing, smooth
-from core.model.item_vectors import ItemVectors
-from core.model.neighbours import Neighbours
-from core.model.picking import PickingHead
-from core.model.ranker import Ranker
-from core.model.rating_solve import Observed, OtherSide, Prior, solve_ratings
-from core.records import NO_TIME
+from foldin.core.data.records import NO_TIME
+from foldin.core.model import item_vectors
+from foldin.core.model.bias_svd_solve import Observed, OtherSide, Prior, solve_ratings
+from foldin.core.model.drift import drift_at, plan_smoothing, smooth
+from foldin.core.model.implicit_als import ImplicitAls
+from foldin.core.model.item_vectors import ItemVectors
+from foldin.core.model.neighbours import Neighbours
+from foldin.core.model.ranker import Ranker
+from foldin.core.numeric.arrays import frozen
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_a_drift_is_the_gaussian_process_posterior_at_any_time(normal):
 
 
 def test_picking_fold_in_is_the_ridge_solution_and_its_shares_add_up_to_it(normal):
-    head = PickingHead(ItemVectors.of(normal(40, 8) / 4), np.eye(8, dtype=np.float32), 3.0)
+    head = ImplicitAls(ItemVectors.of(normal(40, 8) / 4), np.eye(8, dtype=np.float32), 3.0)
     items, affinity = np.arange(5, 20, dtype=np.int32), normal(15)
     prior, targets = normal(1, 8), normal(3, 8)
     factors, weights = head.item_factors.take(items), 3 * affinity

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from core.model.profile import unit
-from core.ranking.adjust import _marginal_relevance
+from foldin.core.model.profile import unit
+from foldin.core.ranking.adjust import _marginal_relevance
 
 
 @pytest.mark.parametrize("diversity", [0.1, 0.5, 1.0])

@@ -3,13 +3,13 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from core.errors import InvalidInput
-from core.live.filter import parse_filter
-from core.model.profile import seed_profile, unit
-from core.ranking.query import Boost, Strategy
+from foldin.core.catalogue.filter import parse_filter
+from foldin.core.errors import InvalidInput
+from foldin.core.model.profile import seed_profile, unit
+from foldin.core.ranking.query import Boost, Strategy
 from foldin.sample import GENRES, films_of
+from foldin.trainer.validation.metrics import diversity
 from tests.worlds import TYPES
-from trainer.evaluation.metrics import diversity
 
 HORROR_FAN = [(film, 5) for film in films_of("Horror", 5)]
 ROMANCE = parse_filter({"genres": "Romance"})
@@ -90,7 +90,7 @@ def test_items_that_two_boosts_lift_are_found_far_down_the_list(films):
 
 def test_more_diversity_gives_less_alike_items_under_the_same_leader(films):
     lists = [films.page(HORROR_FAN, diversity=share).items for share in (0, 0.4, 0.9)]
-    spreads = [diversity(unit(films.model.picking.item_factors.take(items))) for items in lists]
+    spreads = [diversity(unit(films.model.als.item_factors.take(items))) for items in lists]
     assert spreads[0] < spreads[1] < spreads[2]
     assert len({items[0] for items in lists}) == 1
 

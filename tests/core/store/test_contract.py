@@ -7,11 +7,11 @@ from random import Random
 
 import pytest
 
-from core.records import now
-from core.store.base import ABSENT, CHUNK_BYTES, FEED_PAGE, Partition, StoredUser, UserWrite
-from core.store.opening import open_store
-from core.store.redis import RedisStore
-from core.store.sqlite import SqliteStore
+from foldin.core.data.records import now
+from foldin.core.store.base import ABSENT, CHUNK_BYTES, FEED_PAGE, Partition, StoredUser, UserWrite
+from foldin.core.store.opening import open_store
+from foldin.core.store.redis import RedisStore
+from foldin.core.store.sqlite import SqliteStore
 
 
 @pytest.fixture(params=["sqlite", "redis", "sentinel", "cluster"])
@@ -221,7 +221,7 @@ def test_a_blob_of_any_size_comes_back(store, size):
 
 
 def test_a_reader_never_gets_a_mix_of_two_blobs(store, monkeypatch):
-    monkeypatch.setattr("core.store.base.CHUNK_BYTES", 10)
+    monkeypatch.setattr("foldin.core.store.base.CHUNK_BYTES", 10)
     blobs = [b"a" * 50, b"b" * 70]
     store.write_blob("model", blobs[0])
 

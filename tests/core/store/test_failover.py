@@ -7,16 +7,16 @@ import pytest
 import redis
 from msgspec.structs import replace
 
-from core.errors import StoreRefused, StoreUnavailable
-from core.history import History, Record
-from core.settings import Settings
-from core.store.ledger import Ledger, adding
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.store.redis.shards import Shards
-from core.store.registry import Registry
-from core.store.rewind import CatalogueRewound
-from core.user import User
+from foldin.core.data.history import History, Record
+from foldin.core.data.user import User
+from foldin.core.errors import StoreRefused, StoreUnavailable
+from foldin.core.registry.registry import Registry
+from foldin.core.settings import Settings
+from foldin.core.store.opening import open_store
+from foldin.core.store.redis.shards import Shards
+from foldin.core.store.replica import Replica
+from foldin.core.store.rewind import CatalogueRewound
+from foldin.core.store.writer import StoreWriter, adding
 from tests.redis_groups import ClusterGroup, SentinelGroup
 from tests.service_process import eventually, frozen
 
@@ -28,26 +28,26 @@ class Process:
 
     def __init__(self, store):
         self.store = store
-        self.mirror = Mirror(store)
-        self.mirror.sync()
-        self.catalogue = self.mirror.live.catalogue
-        self._ledger = Ledger(self.mirror, Settings().types)
+        self.replica = Replica(store)
+        self.replica.sync()
+        self.catalogue = self.replica.live.catalogue
+        self._writer = StoreWriter(self.replica, Settings().types)
 
     def rate(self, users, item):
-        (code,) = self._ledger.item_codes([item])
+        (code,) = self._writer.item_codes([item])
         self.rate_code(users, code)
 
     def rate_code(self, users, code):
-        self._ledger.edit_users(
+        self._writer.edit_users(
             dict.fromkeys(users, adding(History.of([Record(code, None, 5, 0)])))
         )
 
     def hide(self, item_id):
-        self._ledger.edit_items({item_id: lambda x: replace(x, attributes={"available": False})})
+        self._writer.edit_items({item_id: lambda x: replace(x, attributes={"available": False})})
 
     def rated_by(self, user):
         (stored,) = self.store.read_users([user])
-        self.mirror.sync_catalogue()
+        self.replica.sync_catalogue()
         return self.catalogue.decode(User.unpack(stored.document).history.records["item"])
 
     def listable(self):
@@ -91,7 +91,7 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
         worker.rate(USERS, "lost")
         worker.rate(USERS, "lost too")
         worker.hide("kept")
-        worker.mirror.sync()
+        worker.replica.sync()
         lost_revisions = worker.store.revisions(USERS).users
     sentinel.promote_replica()
     newcomer = start_process(sentinel.url)
@@ -106,7 +106,7 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
         lambda: worker.rate(["ada"], "lost"),
         lambda: worker.store.revisions(["ada"]),
         lambda: worker.store.write_vectors([]),
-        worker.mirror.sync_catalogue,
+        worker.replica.sync_catalogue,
         lambda: registry.publish({}, {}),
         lambda: registry.publish({}, {}, held_back="worse"),
     ):
@@ -114,7 +114,7 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
             refused()
     assert not registry.state().versions
     stale_code = worker.catalogue.codes["lost"]
-    worker.mirror.sync()
+    worker.replica.sync()
     with pytest.raises(CatalogueRewound):
         worker.rate_code(["ada"], stale_code)
 
@@ -126,7 +126,7 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
     assert {"kept", "new", "lost"} <= worker.listable()
     assert not set(lost_revisions) & set(worker.store.revisions(USERS).users)
     # The feed has given every change since, though it had gone back.
-    picks = worker.mirror.live.trending.picks
+    picks = worker.replica.live.trending.popularity
     assert picks[worker.catalogue.codes["new"]] >= 2 * len(USERS)
 
 
@@ -136,7 +136,7 @@ def test_a_lost_code_that_other_masters_histories_hold_is_never_given_again(clus
     worker.rate(USERS, "kept")
     with cluster.losing_writes():
         start_process(url).rate(USERS, "lost")
-        worker.mirror.sync()
+        worker.replica.sync()
     cluster.promote_replica()
     homes = {user: cluster.first_master_of(Shards("foldin").of(user).feed) for user in USERS}
     expected = {
@@ -146,7 +146,7 @@ def test_a_lost_code_that_other_masters_histories_hold_is_never_given_again(clus
 
     # It has seen nothing that is lost, and still it must not take the next code.
     once_available(lambda: idle.rate(["ada"], "new"))
-    once_available(worker.mirror.sync)
+    once_available(worker.replica.sync)
     for process in (idle, worker, start_process(url)):
         assert {user: process.rated_by(user) for user in USERS} == expected
         assert process.rated_by("ada") == ["new"]
@@ -158,7 +158,7 @@ def test_a_store_that_is_emptied_under_a_worker_leaves_it_no_item(redis_url, sta
     worker = start_process(redis_url)
     worker.rate(["ada"], "lost")
     redis.Redis.from_url(redis_url).flushall()
-    worker.mirror.sync()
+    worker.replica.sync()
     assert (worker.listable(), len(worker.catalogue)) == (set(), 1)
 
 

@@ -1,24 +1,24 @@
-from core.history import History, Record
-from core.live.live import Live
-from core.settings import Settings
-from core.store.base import FEED_PAGE
-from core.store.ledger import Ledger, adding
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.store.redis import RedisStore
+from foldin.core.data.history import History, Record
+from foldin.core.live.live import Live
+from foldin.core.settings import Settings
+from foldin.core.store.base import FEED_PAGE
+from foldin.core.store.opening import open_store
+from foldin.core.store.redis import RedisStore
+from foldin.core.store.replica import Replica
+from foldin.core.store.writer import StoreWriter, adding
 
 
-def test_a_mirror_that_falls_behind_between_two_pages_misses_nothing(redis_url):
+def test_a_replica_that_falls_behind_between_two_pages_misses_nothing(redis_url):
     settings = Settings(store=redis_url)
     with RedisStore(settings, feed_length=1) as store, open_store(settings) as readers_store:
-        writer = Mirror(store)
-        ledger = Ledger(writer, settings.types)
-        codes = ledger.item_codes([f"item {number}" for number in range(FEED_PAGE + 300)]).tolist()
+        replica = Replica(store)
+        writer = StoreWriter(replica, settings.types)
+        codes = writer.item_codes([f"item {number}" for number in range(FEED_PAGE + 300)]).tolist()
         first_page, later = codes[:FEED_PAGE], codes[FEED_PAGE:]
 
-        def click(code, ledger=ledger):
-            ledger.edit_users({"ada": adding(History.of([Record(code, "click", None, code)]))})
-            writer.follow_feed()
+        def click(code, writer=writer):
+            writer.edit_users({"ada": adding(History.of([Record(code, "click", None, code)]))})
+            replica.follow_feed()
 
         class Slow(Live):
             def apply(self, *changes):
@@ -26,11 +26,11 @@ def test_a_mirror_that_falls_behind_between_two_pages_misses_nothing(redis_url):
                 if later:
                     while later:
                         click(later.pop(0))
-                    writer.rebase(writer.live.trending)
+                    replica.rebase(replica.live.trending)
 
-        keeping_the_feed = Ledger(Mirror(readers_store), settings.types)
+        keeping_the_feed = StoreWriter(Replica(readers_store), settings.types)
         for code in first_page:
             click(code, keeping_the_feed)
-        reader = Mirror(readers_store, Slow())
+        reader = Replica(readers_store, Slow())
         reader.follow_feed()
-    assert reader.live.trending.picks.sum() == len(codes)
+    assert reader.live.trending.popularity.sum() == len(codes)

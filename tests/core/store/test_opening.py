@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from core.errors import InvalidInput
-from core.settings import Settings
-from core.store.opening import open_store, store_folder
+from foldin.core.errors import InvalidInput
+from foldin.core.settings import Settings
+from foldin.core.store.opening import open_store, store_folder
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,8 @@ def test_an_unwritable_folder_is_explained(tmp_path):
 
 def test_only_the_driver_in_use_is_imported(store_url):
     program = (
-        "import sys; from core.settings import Settings; from core.store.opening import open_store;"
+        "import sys; from foldin.core.settings import Settings;"
+        "from foldin.core.store.opening import open_store;"
         "open_store(Settings(store=sys.argv[1])); print(*{'apsw', 'redis'} & set(sys.modules))"
     )
     imported = subprocess.check_output([sys.executable, "-c", program, store_url], text=True)

@@ -6,12 +6,12 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from core.errors import StoreRefused, StoreUnavailable
-from core.history import RECORD, History
-from core.settings import Settings
-from core.store.base import ABSENT, CHUNK_BYTES, UserWrite
-from core.store.opening import open_store
-from core.user import User
+from foldin.core.data.history import RECORD, History
+from foldin.core.data.user import User
+from foldin.core.errors import StoreRefused, StoreUnavailable
+from foldin.core.settings import Settings
+from foldin.core.store.base import ABSENT, CHUNK_BYTES, UserWrite
+from foldin.core.store.opening import open_store
 
 STOCK = {"appendonly": "no", "appendfsync": "everysec"}
 NO_CONFIG = {"rename_command": 'CONFIG ""'}
@@ -174,7 +174,7 @@ def test_the_chunks_of_an_interrupted_writer_expire(server, store, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("core.store.redis.blobs.RedisBlobs._replace", interrupt)
+    monkeypatch.setattr("foldin.core.store.redis.blobs.RedisBlobs._replace", interrupt)
     with suppress(KeyboardInterrupt):
         store.write_blob("model", bytes(2 * CHUNK_BYTES))
     assert [server.client.ttl(key) > 0 for key in server.client.keys("*blob*")] == [True, True]

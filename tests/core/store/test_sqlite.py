@@ -6,10 +6,10 @@ from contextlib import closing
 import apsw
 import pytest
 
-from core.errors import StoreRefused, StoreUnavailable
-from core.records import DAY, now
-from core.store.base import ABSENT, CHUNK_BYTES, UserWrite
-from core.store.opening import open_store
+from foldin.core.data.records import DAY, now
+from foldin.core.errors import StoreRefused, StoreUnavailable
+from foldin.core.store.base import ABSENT, CHUNK_BYTES, UserWrite
+from foldin.core.store.opening import open_store
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_file_that_is_no_database_is_explained_and_left_alone(settings, file):
 
 
 def test_a_stuck_writer_fails_writes_but_neither_reads_nor_opening(database, settings, monkeypatch):
-    monkeypatch.setattr("core.store.sqlite_database._LOCK_POLLS", 5)
+    monkeypatch.setattr("foldin.core.store.sqlite_database._LOCK_POLLS", 5)
     database.execute("BEGIN EXCLUSIVE; UPDATE totals SET catalogue = 7")
     with open_store(settings) as store:
         assert store.revisions(["a"]) == (0, [ABSENT])
@@ -103,7 +103,7 @@ def test_replaced_and_deleted_blobs_leave_no_chunks(store, database):
 def test_the_chunks_of_a_killed_writer_are_removed_later(store, database, store_url, monkeypatch):
     program = """
 import os, pathlib, sys
-from core.store import sqlite
+from foldin.core.store import sqlite
 def die_after_one(data):
     yield data
     os._exit(0)
@@ -113,6 +113,6 @@ sqlite.SqliteStore(pathlib.Path(sys.argv[1])).write_blob("model", b"half")
     subprocess.run([sys.executable, "-c", program, store_url], check=True)
     assert store.read_blob("model") is None
     assert database.execute("SELECT data FROM chunks").fetchall() == [(b"half",)]
-    monkeypatch.setattr("core.store.sqlite.now", lambda: now() + DAY)
+    monkeypatch.setattr("foldin.core.store.sqlite.now", lambda: now() + DAY)
     store.write_blob("other", b"whole")
     assert database.execute("SELECT data FROM chunks").fetchall() == [(b"whole",)]

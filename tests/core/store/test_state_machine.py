@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from msgspec.structs import replace
 
-from core.settings import Settings
-from core.store.base import ABSENT, StoredUser, UserWrite
-from core.store.opening import open_store
+from foldin.core.settings import Settings
+from foldin.core.store.base import ABSENT, StoredUser, UserWrite
+from foldin.core.store.opening import open_store
 
 NAMES = ["a", "b", "7", "é {x}"]
 names = st.sampled_from(NAMES)

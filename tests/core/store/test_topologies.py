@@ -11,11 +11,11 @@ from contextlib import contextmanager
 import pytest
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from core.errors import InvalidInput, StoreRefused, StoreUnavailable
-from core.settings import Settings
-from core.store.base import ABSENT, CHUNK_BYTES, UserWrite
-from core.store.opening import open_store
-from core.store.redis.shards import SHARDS, Shards
+from foldin.core.errors import InvalidInput, StoreRefused, StoreUnavailable
+from foldin.core.settings import Settings
+from foldin.core.store.base import ABSENT, CHUNK_BYTES, UserWrite
+from foldin.core.store.opening import open_store
+from foldin.core.store.redis.shards import SHARDS, Shards
 from tests.redis_groups import CATALOGUE, SENTINEL_PASSWORD
 from tests.redis_server import RedisServer
 from tests.service_process import eventually, free_port

@@ -9,18 +9,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from core.model.model import Model
-from core.model.profile import fold_in, published_taste
-from core.settings import Settings
-from core.store.mirror import Mirror
-from core.store.opening import open_store
-from core.store.registry import Registry
-from core.user import User
+from foldin.core.data.user import User
+from foldin.core.model.model import Model
+from foldin.core.model.profile import fold_in, published_taste
+from foldin.core.registry.registry import Registry
+from foldin.core.settings import Settings
+from foldin.core.store.opening import open_store
+from foldin.core.store.replica import Replica
+from foldin.io.exporter import export_store
+from foldin.trainer.data.popularity import count_trending
+from foldin.trainer.data.store_partitions import load_dataset
 from tests.service_process import FOLDIN, environment_of, eventually
 from tests.spark_cluster import ENVIRONMENT, SparkCluster
-from trainer.files.exporter import export_store
-from trainer.popularity import count_trending
-from trainer.sources.shares import load_dataset
 
 PASSWORD = "correct-horse-battery"
 BOTH_WORKERS = {"spark.cores.max": "2", "spark.scheduler.minRegisteredResourcesRatio": "1"}
@@ -79,7 +79,7 @@ def model_in(store, settings, version):
 
 def agreement(first, second):
     """The correlation between two models' cosines of item to item."""
-    tables = (each.picking.item_factors.trained for each in (first, second))
+    tables = (each.als.item_factors.trained for each in (first, second))
     return np.corrcoef([(table @ table.T).ravel() for table in tables])[0, 1]
 
 
@@ -103,17 +103,17 @@ def test_a_training_outlives_a_killed_worker(cluster, start_training, start_redi
         assert "Lost executor" in cluster.log("driver")
         assert (result["serving"], result["users"], result["ranker"]) == ("v2", 300, "learned")
         model = model_in(store, settings, "v2")
-        assert model.rating
+        assert model.bias_svd
         assert agreement(model, model_in(store, settings, "v1")) > 0.99
         for stored in (user for page in store.scan_users() for user in page):
             afresh = fold_in(model, User.unpack(stored.document), settings.types).taste
             np.testing.assert_allclose(published_taste(model, stored.vector), afresh, atol=1e-4)
 
         assert store.read_value("live") != counted
-        mirror = Mirror(store)
-        mirror.sync()
+        replica = Replica(store)
+        replica.sync()
         expected = count_trending(load_dataset(settings))
-        np.testing.assert_array_equal(mirror.live.trending.picks, expected.picks)
+        np.testing.assert_array_equal(replica.live.trending.popularity, expected.popularity)
 
     shutil.rmtree(cluster.folder / "scratch")  # Spark's working data, which holds the tasks
     files = [path for path in cluster.folder.rglob("*") if path.is_file()]

@@ -6,14 +6,14 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from core.errors import FoldinError, InvalidInput
-from core.settings import Settings
 from foldin.cli import cli
+from foldin.core.errors import FoldinError, InvalidInput
+from foldin.core.settings import Settings
+from foldin.trainer.data.partitioned import LocalPartitioned
+from foldin.trainer.data.store_partitions import Share
+from foldin.trainer.spark.store import shares_of
 from tests.service_process import free_port
 from tests.spark_cluster import require_spark
-from trainer.parts import LocalParts
-from trainer.sources.shares import Share
-from trainer.spark.store import shares_of
 
 ON_SPARK = ["--engine", "spark", "--master"]
 
@@ -59,7 +59,7 @@ def test_a_master_that_does_not_answer_gets_a_message(tmp_path):
 
 
 def test_a_worker_on_another_machine_refuses_a_sqlite_store(tmp_path, monkeypatch):
-    shares = shares_of(Settings(store=str(tmp_path)), LocalParts([0]))
+    shares = shares_of(Settings(store=str(tmp_path)), LocalPartitioned([0]))
     monkeypatch.setattr("socket.gethostname", lambda: "elsewhere")
     with pytest.raises(InvalidInput, match=r"SQLite store serves one machine.* on elsewhere"):
         shares.map(Share.read)
@@ -71,7 +71,7 @@ def test_a_worker_on_another_machine_refuses_a_sqlite_store(tmp_path, monkeypatc
 )
 def test_the_default_partitions_are_a_power_of_two_that_the_options_fix(master, cores, count):
     require_spark()
-    from trainer.spark.session import default_partitions
+    from foldin.trainer.spark.session import default_partitions
 
     options = {"spark.master": master} | ({"spark.cores.max": cores} if cores else {})
     assert default_partitions(options) == count

@@ -1,0 +1,96 @@
+"""Finds hot users by taste: those like a user, and those who should like an item."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from foldin.app.schemas.replies import Neighbour, UserList
+from foldin.app.serving.deployment import Deployment
+from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.hot_users import CachedUser
+from foldin.app.serving.items import present_code
+from foldin.app.serving.waiting import on_a_thread
+from foldin.core.data.event_types import EventTypes
+from foldin.core.model.profile import seed_profile
+from foldin.core.numeric.arrays import Floats
+from foldin.core.settings import Seen
+from foldin.core.store.replica import Replica
+
+_CATCH_UP_SECONDS = 0.05
+"""Spent first on loading the users who were lately written, through this worker or another."""
+_COSTLY_CATCH_UP, _REST_PER_CATCH_UP = 0.02, 10
+
+
+class SimilarUsers:
+    """Always under the main version, since the tastes of two versions cannot be compared."""
+
+    def __init__(self, replica: Replica, deployments: Deployments, types: EventTypes) -> None:
+        self._replica = replica
+        self._deployments = deployments
+        self._types = types
+        self._resting_until = 0.0
+
+    async def of_user(self, user_id: str, k: int) -> UserList:
+        def find() -> UserList:
+            deployment = self._deployments.split.main
+            (stored,) = self._replica.store.read_users([user_id])
+            taste = CachedUser(stored).taste(deployment.model, self._types)
+            self._catch_up(deployment)
+            return _nearest(deployment, taste, k, lambda held: held.stored.user_id != user_id)
+
+        return await on_a_thread(find)
+
+    async def of_item(self, item_id: str, k: int, seen: Seen) -> UserList:
+        def find() -> UserList:
+            deployment, types = self._deployments.split.main, self._types
+            self._replica.sync_catalogue()
+            code = present_code(self._replica.live, item_id)
+
+            def has_seen(held: CachedUser) -> bool:
+                if code not in held.user.history.records["item"]:
+                    return False
+                profile = held.profile(deployment.model, types)
+                return code in profile.seen
+
+            def qualifies(held: CachedUser) -> bool:
+                return seen == "include" or has_seen(held) == (seen == "only")
+
+            taste = seed_profile(deployment.model, np.array([code], np.int32), types).taste
+            self._catch_up(deployment)
+            return _nearest(deployment, taste, k, qualifies)
+
+        return await on_a_thread(find)
+
+    def _catch_up(self, deployment: Deployment) -> None:
+        """Not every time where it is costly: SQLite goes through all users to find the written."""
+        if time.monotonic() >= self._resting_until:
+            started = time.thread_time()
+            deployment.warm(_CATCH_UP_SECONDS, catch_up=True)
+            if (cost := time.thread_time() - started) > _COSTLY_CATCH_UP:
+                self._resting_until = time.monotonic() + _REST_PER_CATCH_UP * cost
+
+
+def _nearest(
+    deployment: Deployment, taste: Floats, k: int, qualifies: Callable[[CachedUser], bool]
+) -> UserList:
+    count = closest = 2 * k + 10
+    checked, qualifies = set[str](), cache(qualifies)
+    while True:
+        scores = deployment.hot.nearest(taste, count)
+        found = [held for user_id in scores if (held := deployment.hot.get(user_id))]
+        chosen = list(islice(filter(qualifies, found), k))
+        # Where few qualify, asking the store about all who were passed over would be most users.
+        unchecked = [
+            held for held in {*found[:closest], *chosen} if held.stored.user_id not in checked
+        ]
+        checked.update(held.stored.user_id for held in unchecked)
+        if deployment.recheck(unchecked):
+            continue  # somebody was deleted, or has moved
+        user_ids = [held.stored.user_id for held in chosen]
+        if len(user_ids) == k or len(scores) < count:
+            users = [Neighbour(user_id=user_id, score=scores[user_id]) for user_id in user_ids]
+            return {"model": deployment.model.version, "users": users}
+        count *= 4

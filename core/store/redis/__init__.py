@@ -1,9 +1,0 @@
-"""The store in Redis: on one server, behind Sentinel, or on a cluster.
-
-`store` and its parts (`users`, `head`, `items`, `blobs`, `scripts`) know the keys. Below them,
-`link` takes each command to the `node` that the `topology` names.
-"""
-
-from core.store.redis.store import RedisStore
-
-__all__ = ["RedisStore"]

@@ -1,0 +1,33 @@
+"""An import from end to end: `io` reads and stores the files, and the trainer counts popularity."""
+
+from pathlib import Path
+
+from foldin.core.settings import Settings
+from foldin.core.store.base import Store
+from foldin.io.importer import Contents, read_files, store_contents
+from foldin.io.options import ReadOptions
+from foldin.io.report import ImportReport
+from foldin.trainer.data.store_partitions import recount
+
+
+def import_files(
+    store: Store,
+    settings: Settings,
+    file: Path | None = None,
+    *,
+    items: Path | None = None,
+    users: Path | None = None,
+    options: ReadOptions | None = None,
+) -> ImportReport:
+    """Load any of a file of records and files of attributes, or else an exported folder."""
+    contents = read_files(settings, file, items, users, options or ReadOptions())
+    return load_contents(store, settings, contents)
+
+
+def load_contents(store: Store, settings: Settings, contents: Contents) -> ImportReport:
+    """Store what was read, and count popularity again if it has records."""
+    has_records = contents.batch is not None
+    report = store_contents(store, settings, contents)
+    if has_records:  # also when nothing changed: an earlier run may have ended just before this
+        recount(store, settings)
+    return report

@@ -1,0 +1,1 @@
+"""The items: their ids and attributes, filters, and search by title."""

@@ -1,0 +1,89 @@
+"""Search by title: every word in any order, the last one as a prefix."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from foldin.core.catalogue.column import Column
+from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Doubles, Longs, Mask, grown
+from foldin.core.numeric.kernel import kernel
+from foldin.core.numeric.top_k import best_first
+
+WORD_BYTES = 24
+"""Words are told apart by this much of their start."""
+MAX_QUERY_WORDS = 16
+_OPENING_BYTES = 12
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+"""Chinese and Japanese put no spaces between words, so each character counts as one."""
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
+_WITHOUT_ACCENTS = {
+    **dict.fromkeys(range(0x300, 0x370)),
+    **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}),
+}
+
+
+class TitleIndex:
+    def __init__(self) -> None:
+        self._words = Column(_word_keys)
+        self._lengths: Array = np.zeros(0, np.uint16)
+        self._openings: Array = np.zeros(0, f"S{_OPENING_BYTES}")
+
+    def put(self, code: int, title: str) -> None:
+        if code >= len(self._lengths):
+            self._lengths = grown(self._lengths, code + 1)
+            self._openings = grown(self._openings, code + 1)
+        folded = _fold(title)
+        words = _WORD.findall(folded)
+        self._lengths[code] = len(title)
+        self._openings[code] = " ".join(words).encode()
+        if "'" in folded:  # "Schindler's" is found by "schindlers" as well as by "schindler"
+            words = list({*words, *_WORD.findall(folded.replace("'", ""))})
+        self._words.put(code, tuple(words))
+
+    def search(self, text: str, limit: int) -> Codes:
+        """Whole words come before prefixes; then titles that begin with the text; then short."""
+        words = _WORD.findall(_fold(text))[:MAX_QUERY_WORDS]
+        if not words:
+            return NO_CODES
+        last = words[-1]
+        found = np.zeros(len(self._lengths), np.bool_)
+        self._words.mark_within(found, [("$gte", last), ("$lte", last + "\U0010ffff")])
+        for word in set(words[:-1]):
+            found &= self._having(word)
+        codes = np.flatnonzero(found)
+
+        opening = np.frombuffer(" ".join(words).encode()[:_OPENING_BYTES], np.uint8)
+        openings = self._openings.view(np.uint8).reshape(-1, _OPENING_BYTES)
+        merits = _merits(codes, self._having(last), openings, opening, self._lengths)
+        return codes[best_first(merits, limit)].astype(np.int32)
+
+    def _having(self, word: str) -> Array:
+        mask = np.zeros(len(self._lengths), np.bool_)
+        self._words.mark_equal(mask, [word])
+        return mask
+
+
+@kernel
+def _merits(codes: Longs, whole: Mask, openings: Array, opening: Array, lengths: Array) -> Doubles:
+    merits = np.empty(len(codes))
+    for row, code in enumerate(codes):
+        begins = True
+        for place in range(len(opening)):
+            begins &= openings[code, place] == opening[place]
+        merits[row] = 2 * whole[code] + begins - lengths[code] / 2**16
+    return merits
+
+
+def _fold(text: str) -> str:
+    """Without case and accents."""
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFKD", text).casefold().translate(_WITHOUT_ACCENTS)
+    return unicodedata.normalize("NFC", bare)
+
+
+def _word_keys(words: Iterable[str]) -> Array:
+    return np.fromiter(map(str.encode, words), f"S{WORD_BYTES}")

@@ -1,0 +1,1 @@
+"""Records, histories and attributes, and the rules that make them valid."""

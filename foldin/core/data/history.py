@@ -1,0 +1,153 @@
+"""One user's ratings and events, and the only place that decides which of them count."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from foldin.core.data.event_types import RATING, kind_of
+from foldin.core.errors import InvalidInput
+from foldin.core.numeric.arrays import Array, Longs, Mask
+from foldin.core.numeric.duplicates import first_occurrences
+from foldin.core.numeric.kernel import kernel, kernel_with_gil
+
+RECORD = np.dtype([("item", "<i4"), ("kind", "<u4"), ("value", "<f8"), ("time", "<i8")])
+"""`value` is the rating, or the event's value: NaN where it has none."""
+
+MAX_RECORDS = 100_000
+"""Keeps one user's stored history to a few megabytes."""
+
+
+class Record(NamedTuple):
+    item: int
+    type: str | None
+    """None for a rating."""
+    value: float | None
+    time: int
+    event_id: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """A stored history is in time order, with ties in order of arrival."""
+
+    records: Array
+    types: frozenset[str] = frozenset()
+    """The names of its event types, so that it can be read back whatever the settings become."""
+    event_ids: list[str | None] | None = None
+    """One for each record, or None where no record has one."""
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> Self:
+        rows, types, event_ids = [], set(), []
+        for item, name, value, time, event_id in records:
+            kind = RATING if name is None else kind_of(name)
+            rows.append((item, kind, math.nan if value is None else value, time))
+            event_ids.append(event_id)
+            if name is not None:
+                types.add(name)
+        return cls(np.array(rows, RECORD), frozenset(types), event_ids if any(event_ids) else None)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __iter__(self) -> Iterator[Record]:
+        names = {kind_of(name): name for name in self.types}
+        rows = zip(self.records.tolist(), self._ids(), strict=True)
+        for (item, kind, value, time), event_id in rows:
+            given = None if math.isnan(value) else value
+            yield Record(item, names.get(kind), given, time, event_id)
+
+    def keeping(self, keep: Mask) -> History:
+        return self if keep.all() else self._take(np.flatnonzero(keep))
+
+    def merged(self, new: History, *, add_up: bool = False) -> History:
+        """This history with `new` in it, or this very object where that changes nothing.
+
+        Of an item's ratings the newest wins. An event counts once for its `event_id`, or else
+        for its item, type, time and sign. With `add_up`, as for a file's lines, equal events within
+        `new` all count, and still count only once if the same file comes again.
+        """
+        both = History(
+            np.frombuffer(self.records.tobytes() + new.records.tobytes(), RECORD),
+            self.types | new.types,
+            self._ids() + new._ids() if self.event_ids or new.event_ids else None,
+        )
+        kept, in_order = _rows_that_count(both.records, both._id_numbers(), len(self), add_up)
+        if not len(kept) or kept[-1] < len(self):
+            return self
+        if len(kept) > MAX_RECORDS:
+            raise InvalidInput(f"one user cannot have more than {MAX_RECORDS:,} records")
+        if not in_order:
+            kept = kept[both.records["time"][kept].argsort(kind="stable")]
+        return both if in_order and len(kept) == len(both) else both._take(kept)
+
+    def _id_numbers(self) -> Longs:
+        """The same number for the same `event_id`, and 0 for none."""
+        if not self.event_ids:
+            return np.zeros(len(self), np.int64)
+        numbers: dict[str | None, int] = {None: 0, "": 0}
+        return np.array([numbers.setdefault(each, len(numbers)) for each in self.event_ids])
+
+    def _ids(self) -> list[str | None]:
+        return self.event_ids or [None] * len(self)
+
+    def _take(self, rows: Longs) -> History:
+        event_ids = self.event_ids and [self.event_ids[row] for row in rows.tolist()]
+        return History(self.records.take(rows), self.types, event_ids or None)
+
+
+NO_HISTORY = History.of([])
+
+
+@kernel_with_gil
+def _rows_that_count(
+    records: Array, id_numbers: Longs, stored: int, add_up: bool
+) -> tuple[Longs, bool]:
+    """The first `stored` records are the history, and the others are new.
+
+    Also whether all records are in time order already, as they are after most writes.
+    """
+    firsts = first_occurrences(*_identities(records, id_numbers))
+    counts = np.zeros(len(records), np.bool_)
+    newest = firsts.copy()
+    unmatched = np.zeros(len(records), np.int64)
+    for row, first in enumerate(firsts):
+        record = records[row]
+        if record.kind == RATING:
+            if record.time >= records[newest[first]].time:
+                # One that only repeats the stored rating leaves that in its place.
+                same = record.time == records[first].time and record.value == records[first].value
+                counts[newest[first]] = False
+                newest[first] = first if same and first < stored else row
+                counts[newest[first]] = True
+        elif row < stored:
+            counts[row] = True
+            unmatched[first] += 1
+        elif add_up and not id_numbers[row]:
+            # Of equal new events, as many as are stored already are repeats of those.
+            counts[row] = unmatched[first] <= 0
+            unmatched[first] -= 1
+        else:
+            counts[row] = row == first
+    in_order = True
+    for row in range(1, len(records)):
+        in_order &= records[row - 1].time <= records[row].time
+    return np.flatnonzero(counts), in_order
+
+
+@kernel
+def _identities(records: Array, id_numbers: Longs) -> tuple[Longs, Longs]:
+    """Two numbers for each record, which it shares with those that it replaces or repeats."""
+    what, when = np.empty(len(records), np.int64), np.empty(len(records), np.int64)
+    for row, record in enumerate(records):
+        if record.kind == RATING:
+            what[row], when[row] = record.item << 33, 0
+        elif id_numbers[row]:
+            what[row], when[row] = 1, id_numbers[row]
+        else:  # a return is another event than its purchase
+            what[row] = record.item << 33 | np.int64(record.kind) << 1 | (record.value < 0)
+            when[row] = record.time
+    return what, when

@@ -1,0 +1,60 @@
+"""What is asked of a list, and what comes back."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from foldin.core.catalogue.filter import Filter
+from foldin.core.model.profile import Profile
+from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Mask
+from foldin.core.settings import Seen
+
+Strategy = Literal[
+    "personalized", "rating", "popular", "trending", "newest", "taste", "together", "content"
+]
+"""`rating` is the plain BiasSVD order. The last three find items like those of the seeds."""
+Reason = Literal["history", "tags", "trending", "popular", "new", "rating", "explore"]
+
+
+class Boost(NamedTuple):
+    where: Filter
+    by: float
+
+
+class Query(msgspec.Struct, frozen=True, eq=False):
+    strategy: Strategy
+    k: int
+    profile: Profile
+    """Whom the list is for. A list for nobody takes the profile of `NOBODY`."""
+    seeds: Profile | None = None
+    """An item to find others like, or a cart: it is scored in place of the profile, and its
+    items are left out. The profile still says what has been seen, and predicts the ratings."""
+    seen: Seen = "exclude"
+    exclude: Codes = NO_CODES
+    """With the items of earlier pages. Here and in `candidates`, unknown codes are ignored."""
+    depth: int = 0
+    """How many items the earlier pages had."""
+    candidates: Codes | None = None
+    where: Filter | None = None
+    boosts: tuple[Boost, ...] = ()
+    diversity: float = 0.0
+    explore: float = 0.0
+    explain: bool = False
+
+
+class Because(NamedTuple):
+    reason: Reason
+    items: Codes = NO_CODES
+    """For `history`: the items that added most to the score, the strongest first."""
+
+
+class Page(msgspec.Struct, frozen=True, eq=False):
+    strategy: Strategy
+    """What answered: `popular` where a personal list was asked for and nothing is known."""
+    items: Codes
+    scores: Array
+    predicted_ratings: Array | None
+    more: bool
+    """Whether further items qualify."""
+    explored: Mask | None = None
+    because: list[Because] | None = None

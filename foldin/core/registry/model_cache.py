@@ -1,0 +1,82 @@
+"""Model files on the local disk, named by checksum, so that workers share one copy in memory."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from foldin.core.errors import StoreUnavailable
+from foldin.core.numeric.arrays import Array
+from foldin.core.registry.model_file import map_arrays
+from foldin.core.settings import Settings
+from foldin.core.store.opening import store_folder
+
+_CHUNKS_PER_SYNC = 4
+"""The system would otherwise write a whole model out at once, and the store's reads would wait."""
+
+
+def checksum_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class ModelCache:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def arrays(
+        self, checksum: str, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
+    ) -> dict[str, Array]:
+        """Fetches the file unless it is here and sound. A fetch removes all but those to `keep`."""
+        folder = _cache_folder(self._settings)
+        path = folder / f"{checksum}.model"
+        try:
+            return _mapped_if_sound(path) or _fetched_once(path, fetch, keep)
+        except OSError as error:
+            raise StoreUnavailable(
+                f"cannot keep models in {folder}: {error.strerror}. "
+                "FOLDIN_CACHE_DIR chooses another folder"
+            ) from None
+
+
+def _fetched_once(
+    path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
+) -> dict[str, Array]:
+    """One worker fetches while the others wait, so that all map the same file."""
+    folder = path.parent
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for entry in folder.glob("*.model"):
+            if entry.stem not in keep:
+                entry.unlink()
+        if arrays := _mapped_if_sound(path):
+            return arrays
+        partial = folder / "partial.model"
+        with partial.open("wb") as copy:
+            for number, chunk in enumerate(fetch(), 1):
+                copy.write(chunk)
+                if number % _CHUNKS_PER_SYNC == 0:
+                    os.fsync(copy.fileno())
+        with partial.replace(path).open("rb") as file:
+            return map_arrays(file)
+
+
+def _mapped_if_sound(path: Path) -> dict[str, Array] | None:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() == path.stem:
+            return map_arrays(file)
+    return None
+
+
+def _cache_folder(settings: Settings) -> Path:
+    """Each store has its own, so that tidying one never removes the files of another."""
+    folder = store_folder(settings)
+    if folder and not settings.cache_dir:
+        return folder / "cache"
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    without_password = settings.store.rpartition("@")[2].partition("?")[0]
+    store = f"{folder or without_password} {settings.redis_prefix}"
+    root = settings.cache_dir or user_cache / "foldin"
+    return root.expanduser() / checksum_of(store.encode())[:16]

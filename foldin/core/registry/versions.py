@@ -1,0 +1,95 @@
+"""Which model versions exist and which of them serve: the rules, with no I/O."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from foldin.core.errors import InvalidInput, NotFound
+
+LATEST = "latest"
+VERSIONS_KEPT = 5
+
+
+class Version(msgspec.Struct, frozen=True):
+    name: str
+    created_at: int
+    size: int
+    checksum: str
+    info: dict[str, Any]
+    held_back: str | None = None
+    """Why the quality gate kept it from serving."""
+
+    @property
+    def number(self) -> int:
+        return int(self.name.removeprefix("v"))
+
+
+class Canary(NamedTuple):
+    version: str
+    share: float
+
+
+class ModelState(msgspec.Struct):
+    versions: list[Version] = []
+    """Oldest first."""
+    active: str | None = None
+    pinned: bool = False
+    """Whether somebody chose the active version, so that a new one does not replace it."""
+    canary: Canary | None = None
+
+    def version(self, name: str) -> Version:
+        if not self.versions:
+            raise NotFound("there is no model yet: run `foldin train`")
+        names = [version.name for version in self.versions]
+        if name == LATEST and (latest := self._latest()):
+            return latest
+        if name == LATEST:
+            raise NotFound(f"every version was held back: name one of {', '.join(names)}")
+        if name not in names:
+            raise NotFound(f"there is no version {name[:60]!r}: there are {', '.join(names)}")
+        return self.versions[names.index(name)]
+
+    def add(self, version: Version) -> None:
+        self.versions = sorted([*self.versions, version], key=lambda each: each.number)
+        if not self.pinned and (latest := self._latest()):
+            self.active = latest.name
+
+    def activate(self, name: str, share: float | None = None) -> None:
+        if share is not None and not 0 < share <= 1:
+            raise InvalidInput("share must be above 0 and at most 1")
+        chosen = self.version(name).name
+        if share is None or share == 1:
+            self.active, self.pinned, self.canary = chosen, name != LATEST, None
+        elif self.active is None:
+            raise InvalidInput(f"no version serves the other users: activate {chosen} wholly")
+        elif self.active == chosen:
+            raise InvalidInput(f"{chosen} is the active version: give the share to another one")
+        else:
+            self.pinned, self.canary = True, Canary(chosen, share)
+
+    def roll_back(self) -> None:
+        previous = self._previous()
+        if previous is None:
+            raise NotFound("there is no earlier version to roll back to: see `foldin models`")
+        self.activate(previous.name)
+
+    def prune(self) -> list[str]:
+        """Unlist the versions that are old and that no command needs. Returns their names."""
+        wanted = [*self.versions[-VERSIONS_KEPT:], self._latest(), self._previous()]
+        kept = {version.name for version in wanted if version}
+        serving = (self.active, self.canary.version if self.canary else None)
+        dropped = [each.name for each in self.versions if each.name not in (*kept, *serving)]
+        self.versions = [each for each in self.versions if each.name not in dropped]
+        return dropped
+
+    def _latest(self) -> Version | None:
+        return _newest_passed(self.versions)
+
+    def _previous(self) -> Version | None:
+        if self.active is None:
+            return None
+        return _newest_passed(self.versions[: self.versions.index(self.version(self.active))])
+
+
+def _newest_passed(versions: list[Version]) -> Version | None:
+    return next((each for each in reversed(versions) if each.held_back is None), None)

@@ -1,0 +1,116 @@
+"""Every write to users and items: read, change in Python, and write back unless overtaken."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import msgspec
+
+from foldin.core.catalogue.catalogue import Item
+from foldin.core.data.event_types import EventTypes
+from foldin.core.data.history import History
+from foldin.core.data.records import now
+from foldin.core.data.user import NOBODY, User
+from foldin.core.errors import InvalidInput
+from foldin.core.live.change import describe_change
+from foldin.core.numeric.arrays import Codes
+from foldin.core.store.base import StoredUser, UserWrite
+from foldin.core.store.replica import Replica
+
+UserEdit = Callable[[User], User | None]
+"""Returns the user as they should be: the same object for no change, None to delete them.
+An unknown user comes as `NOBODY`. An edit may run more than once."""
+
+ItemEdit = Callable[[Item], Item]
+"""An unknown item comes with no attributes. An edit may run more than once."""
+
+_ITEMS_PER_WRITE = 500
+
+
+def adding(new: History, *, add_up: bool = False) -> UserEdit:
+    def edit(user: User) -> User:
+        merged = user.history.merged(new, add_up=add_up)
+        return user if merged is user.history else User(merged, user.attributes)
+
+    return edit
+
+
+class StoreWriter:
+    def __init__(self, replica: Replica, types: EventTypes) -> None:
+        self._replica = replica
+        self._store = replica.store
+        self._types = types
+
+    def item_codes(self, item_ids: Sequence[str]) -> Codes:
+        """The items' codes. Items that are new to the store get theirs now."""
+        self.add_items(item_ids)
+        return self._replica.live.catalogue.encode(item_ids)
+
+    def add_items(self, item_ids: Iterable[str]) -> None:
+        codes = self._replica.live.catalogue.codes
+        if new := [item_id for item_id in item_ids if item_id not in codes]:
+            self.edit_items(dict.fromkeys(new, lambda item: item))
+
+    def edit_items(self, edits: Mapping[str, ItemEdit]) -> int:
+        """Returns how many items changed."""
+        pending, changed = list(edits.items()), 0
+        for start in range(0, len(pending), _ITEMS_PER_WRITE):
+            while True:
+                self._replica.sync_catalogue()
+                version, documents = self._edited_items(pending[start : start + _ITEMS_PER_WRITE])
+                if not documents or self._store.write_items(version, documents):
+                    break
+            changed += len(documents)
+        if changed < len(edits):
+            self._store.confirm()
+        if changed:
+            self._replica.sync_catalogue()
+        return changed
+
+    def edit_users(self, edits: Mapping[str, UserEdit], *, announce: bool = True) -> int:
+        """Returns how many users changed. If an edit raises on its first run, none has.
+
+        Without `announce` the feed hears nothing: a bulk import recounts popularity instead.
+        """
+        pending, changed = list(edits), 0
+        while pending:
+            writes = [
+                write
+                for stored in self._store.read_users(pending, vectors=False)
+                if (write := self._edited_user(stored, edits[stored.user_id], announce))
+            ]
+            written = self._store.write_users(writes) if writes else []
+            changed += sum(written)
+            pending = [write.user_id for write, ok in zip(writes, written, strict=True) if not ok]
+        if changed < len(edits):
+            self._store.confirm()
+        return changed
+
+    def _edited_items(self, edits: Iterable[tuple[str, ItemEdit]]) -> tuple[int, dict[int, bytes]]:
+        live, documents, first_seen = self._replica.live, {}, now()
+        with live.lock:
+            catalogue = live.catalogue
+            next_code = len(catalogue)
+            for item_id, edit in edits:
+                code = catalogue.codes.get(item_id)
+                if code is None:
+                    documents[next_code] = msgspec.msgpack.encode(edit(Item(item_id, first_seen)))
+                    next_code += 1
+                elif (item := edit(catalogue.items[code])) != catalogue.items[code]:
+                    documents[code] = msgspec.msgpack.encode(item)
+            return catalogue.version, documents
+
+    def _edited_user(self, stored: StoredUser, edit: UserEdit, announce: bool) -> UserWrite | None:
+        before = User.unpack(stored.document)
+        try:
+            after = edit(before)
+        except InvalidInput as error:
+            raise InvalidInput(f"user {stored.user_id!r}: {error}") from None
+        if after is before or (after is None and stored.document is None):
+            return None
+        change = self._change(before, after or NOBODY) if announce else None
+        document = None if after is None else after.pack()
+        return UserWrite(stored.user_id, stored.revision, document, change)
+
+    def _change(self, before: User, after: User) -> bytes | None:
+        popularity = self._replica.live.trending.popularity
+        change = describe_change(before.history, after.history, self._types, popularity)
+        return None if change is None else msgspec.msgpack.encode(change)

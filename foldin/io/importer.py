@@ -1,0 +1,84 @@
+"""Importing files: all of them are read and checked before anything is stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from foldin.core.catalogue.catalogue import Item
+from foldin.core.data.attributes import Changes
+from foldin.core.data.record_batch import RecordBatch
+from foldin.core.errors import InvalidInput
+from foldin.core.registry.registry import Registry
+from foldin.core.settings import Settings
+from foldin.core.store.base import Store
+from foldin.io import storing
+from foldin.io.attribute_file import read_attributes
+from foldin.io.backup import read_backup
+from foldin.io.options import ReadOptions
+from foldin.io.record_file import count_records, read_records
+from foldin.io.report import FileReport, ImportReport
+
+
+@dataclass
+class Contents:
+    """What some files hold, checked and ready to be stored."""
+
+    reports: list[FileReport] = field(default_factory=list)
+    catalogue: list[Item] = field(default_factory=list)
+    """An export's items, whole."""
+    batch: RecordBatch | None = None
+    items: Mapping[str, Changes] = field(default_factory=dict)
+    users: Mapping[str, Changes] = field(default_factory=dict)
+
+
+def read_files(
+    settings: Settings,
+    file: Path | None,
+    items: Path | None,
+    users: Path | None,
+    options: ReadOptions,
+) -> Contents:
+    if not (file or items or users):
+        raise InvalidInput("give a FILE of ratings or events, --items FILE or --users FILE")
+    if file and file.is_dir():
+        if items or users or options != ReadOptions():
+            raise InvalidInput(f"{file} is a folder: an export is restored with no other options")
+        return _read_export(file)
+    if options.type and not file:
+        raise InvalidInput("--type needs a FILE of events")
+    if options.columns and items and users and not file:
+        raise InvalidInput("--columns describes one file: import --items and --users one at a time")
+    contents = Contents()
+    if file:
+        contents.batch, report = read_records(file, options, settings)
+        contents.reports.append(report)
+        options = replace(options, columns=None)
+    if items:
+        contents.items, report = read_attributes(items, "item_id", options)
+        contents.reports.append(report)
+    if users:
+        contents.users, report = read_attributes(users, "user_id", options)
+        contents.reports.append(report)
+    return contents
+
+
+def store_contents(store: Store, settings: Settings, contents: Contents) -> ImportReport:
+    """Takes the records out of `contents`, so that their memory is free for the recount."""
+    pa.default_memory_pool().release_unused()  # Arrow would keep what the files' text took
+    writer = storing.open_writer(store, settings)
+    may_be_served = Registry(store, settings).state().active is not None
+    changed = storing.restore_items(writer, contents.catalogue, paced=may_be_served)
+    added, full = storing.store_records(writer, contents.batch) if contents.batch else (0, [])
+    contents.batch = None
+    changed += storing.store_item_attributes(writer, contents.items, paced=may_be_served)
+    changed += storing.store_user_attributes(writer, contents.users)
+    return ImportReport(contents.reports, changed=changed + added > 0, full_users=full)
+
+
+def _read_export(folder: Path) -> Contents:
+    catalogue, users, batch = read_backup(folder)
+    report = count_records(batch, FileReport(str(folder), "an export"))
+    report.items, report.users = len(catalogue), len({*batch.user_ids, *users})
+    return Contents([report], catalogue, batch, users=users)

@@ -1,0 +1,76 @@
+"""Reading numbers, with a decimal point or a decimal comma."""
+
+import re
+
+import numpy as np
+
+from foldin.core.data.records import MAX_MAGNITUDE
+from foldin.core.errors import InvalidInput
+from foldin.core.numeric.arrays import Doubles
+from foldin.io.table import Column, has_value
+
+_GAPS = " '’\xa0\u202f"
+"""What may stand between thousands, besides a point or a comma."""
+_CURRENCIES = "$€£¥₹"
+
+
+def _spelling(mark: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+)"
+    digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    return re.compile(
+        rf"[-+−]?(?:[{_CURRENCIES}] ?)?{digits}(?:[ \xa0]?[{_CURRENCIES}])?", re.ASCII
+    )
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_TO_PYTHON = {
+    ".": str.maketrans("−", "-", "," + _GAPS + _CURRENCIES),
+    ",": str.maketrans("−,", "-.", "." + _GAPS + _CURRENCIES),
+}
+
+
+def is_number(text: str) -> bool:
+    return any(spelling.fullmatch(text) for spelling in _SPELLINGS.values())
+
+
+def decimal_mark(column: Column, given: str | None) -> str:
+    """One mark holds for the whole column. `4,5` shows which it is, and `1,234` does not."""
+    if given is not None:
+        if given not in _SPELLINGS:
+            raise InvalidInput("--decimal must be . or ,")
+        return given
+    marked = [text for text in column.texts if "." in text or "," in text]
+    point, comma = (
+        [text for text in marked if each.fullmatch(text)] for each in _SPELLINGS.values()
+    )
+    if len(point) != len(comma) or not point:
+        return "," if len(comma) > len(point) else "."
+    # Semicolons are what spreadsheets use where a point groups thousands.
+    doubtful = [text for text in comma if "," in text or column.table.separator == ";"]
+    if doubtful:
+        raise column.ambiguous(
+            doubtful[0], "the decimal mark is unclear. Give --decimal . or --decimal ,"
+        )
+    return "."
+
+
+def parse_number(text: str, mark: str) -> int | float:
+    if not _SPELLINGS[mark].fullmatch(text):
+        other = f", as {mark!r} is this column's decimal mark" if is_number(text) else ""
+        raise InvalidInput(f"this is not a number{other}")
+    number = text.translate(_TO_PYTHON[mark])
+    return int(number) if number.lstrip("+-").isdigit() and len(number) < 40 else float(number)
+
+
+def read_numbers(column: Column, decimal: str | None) -> Doubles:
+    """Ratings or event values, with NaN for an empty cell."""
+    mark = decimal_mark(column, decimal)
+
+    def parse(text: str) -> float | None:
+        if not has_value(text):
+            return None
+        if abs(number := parse_number(text, mark)) >= MAX_MAGNITUDE:
+            raise InvalidInput(f"a number must lie within ±{MAX_MAGNITUDE:,.0f}")
+        return number
+
+    return np.array(column.parse(parse), np.float64)[column.codes]

@@ -1,0 +1,176 @@
+"""Reading and checking a file of ratings and events."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foldin.core.data.event_types import RATING, EventTypes, kind_of
+from foldin.core.data.history import MAX_RECORDS, NO_HISTORY, RECORD
+from foldin.core.data.record_batch import RecordBatch
+from foldin.core.data.records import NO_TIME, format_time
+from foldin.core.errors import InvalidInput
+from foldin.core.numeric.arrays import Array, Codes, Mask
+from foldin.core.settings import Settings
+from foldin.io.ids import NO_ID, read_ids
+from foldin.io.numbers import read_numbers
+from foldin.io.opening import open_table
+from foldin.io.options import ReadOptions
+from foldin.io.record_columns import RATING_TYPE, find_columns, usual_type
+from foldin.io.report import FileReport
+from foldin.io.roles import RECORD_ROLES, Choices
+from foldin.io.table import Column, Table, has_value
+from foldin.io.times import read_times
+
+_BOTH = "an event cannot have a rating; --columns rating=- or type=- leaves one of them out"
+_SHARED_ID = "this event id is on another item too; --columns event_id=- leaves the ids out"
+
+
+def read_records(
+    path: Path, options: ReadOptions, settings: Settings
+) -> tuple[RecordBatch, FileReport]:
+    choices, types = Choices.parse(options.columns), settings.types
+    if options.type:
+        options = replace(options, type=_type_name(options.type, types))
+    with open_table(path, options, lambda name: choices.knows(name, RECORD_ROLES)) as table:
+        if not table.good.any():
+            table.check(skip_bad_rows=False)
+            raise InvalidInput("the file has no rows")
+        columns = find_columns(table, choices, options.type, types)
+        batch = _convert(table, columns, options, settings)
+        anonymous = table.good & (batch.users == NO_ID)
+        _refuse_crowded_users(table, batch, table.good & ~anonymous)
+        table.check(options.skip_bad_rows)
+        kept = table.good & ~anonymous
+        if not kept.any():
+            raise InvalidInput(f"{table.label(columns['user_id'])} is empty in every row")
+        report = FileReport.of(path, table, columns)
+    table.cells.clear()  # the text is as large as the records
+    batch = batch.keeping(kept)
+    return batch, replace(count_records(batch, report), rows_without_user=int(anonymous.sum()))
+
+
+def count_records(batch: RecordBatch, report: FileReport) -> FileReport:
+    kind, value, time = (batch.records[field] for field in ("kind", "value", "time"))
+    is_rating, has_time = kind == RATING, time != NO_TIME
+    ratings, times = _extremes(value, is_rating), _extremes(time, has_time)
+    events = {name: int(np.count_nonzero(kind == kind_of(name))) for name in batch.types}
+    return replace(
+        report,
+        users=int(np.count_nonzero(np.bincount(batch.users))),
+        items=int(np.count_nonzero(np.bincount(batch.records["item"]))),
+        ratings=int(np.count_nonzero(is_rating)),
+        rating_range=ratings,
+        events={name: count for name, count in events.items() if count},
+        negative_events=int(np.count_nonzero(~is_rating & (value < 0))),
+        time_span=times and (_spelled(times[0]), _spelled(times[1])),
+        rows_without_time=len(time) - int(np.count_nonzero(has_time)),
+    )
+
+
+def _extremes(values: Array, chosen: Mask) -> tuple[Any, Any] | None:
+    """With no copy of the chosen ones, which would be the peak of an import's memory."""
+    if not chosen.any():
+        return None
+    among = {"where": chosen, "initial": values[chosen.argmax()]}
+    return values.min(**among).item(), values.max(**among).item()
+
+
+def _convert(
+    table: Table, columns: dict[str, int], options: ReadOptions, settings: Settings
+) -> RecordBatch:
+    """Every row as a record, the bad ones too. The table learns which those are."""
+
+    def column(role: str) -> Column:
+        return table.column(columns[role])
+
+    def numbers(role: str) -> Array:
+        if role in columns:
+            return read_numbers(column(role), options.decimal)
+        return np.broadcast_to(np.nan, len(table.bad))
+
+    users, items = read_ids(column("user_id")), read_ids(column("item_id"), required=True)
+    records = np.empty(len(table.bad), RECORD)
+    records["item"] = items.codes
+    records["time"] = (
+        read_times(column("timestamp"), options.date_format) if "timestamp" in columns else NO_TIME
+    )
+
+    records["value"] = numbers("rating")
+    rated = ~np.isnan(records["value"])
+    default = options.type or usual_type(table, columns)
+    names = [default]
+    records["kind"] = _kind(default)
+    if "type" in columns:
+        records["kind"], names = _read_kinds(column("type"), default, rated, settings.types)
+    is_rating = records["kind"] == RATING
+    table.refuse(rated & ~is_rating, _BOTH)
+    # With no column of ratings, a row whose type is "rating" has it as its value.
+    np.copyto(records["value"], numbers("value"), where=~is_rating | ("rating" not in columns))
+    table.refuse(is_rating & np.isnan(records["value"]), "the rating is missing")
+    if settings.rating_scale:
+        _refuse_off_scale(table, records["value"], is_rating, *settings.rating_scale)
+    # An event with no user is a guest's, which is no mistake.
+    table.refuse(is_rating & (users.codes == NO_ID), "the user is missing")
+
+    event_ids = None
+    if "event_id" in columns:
+        ids = read_ids(column("event_id"))
+        id_codes = np.where(is_rating, NO_ID, ids.codes)
+        _refuse_shared_event_ids(table, users.codes, id_codes, items.codes)
+        event_ids = np.array([*ids.distinct, None], object)[id_codes]
+    event_types = sorted(set(names) - {RATING_TYPE})
+    return RecordBatch(users.distinct, items.distinct, users.codes, records, event_types, event_ids)
+
+
+def _read_kinds(
+    column: Column, default: str, rated: Mask, types: EventTypes
+) -> tuple[Array, list[str]]:
+    """Each row's kind, and the types' names. A row with no type but a rating is a rating."""
+    given = column.parse(lambda text: _type_name(text, types) if has_value(text) else None)
+    names = [name or default for name in given]
+    kinds = np.array(list(map(_kind, names)), np.uint32)[column.codes]
+    kinds[rated & np.array([name is None for name in given])[column.codes]] = RATING
+    return kinds, names
+
+
+def _type_name(text: str, types: EventTypes) -> str:
+    name = text if text in types.by_name else text.lower()
+    return name if name == RATING_TYPE else types.check(name)
+
+
+def _kind(name: str) -> int:
+    return RATING if name == RATING_TYPE else kind_of(name)
+
+
+def _refuse_off_scale(
+    table: Table, values: Array, is_rating: Mask, low: float, high: float
+) -> None:
+    table.refuse(
+        is_rating & ((values < low) | (values > high)),
+        lambda row: f"the rating {values[row]:g} is off FOLDIN_RATING_SCALE, {low:g} to {high:g}",
+    )
+
+
+def _refuse_shared_event_ids(table: Table, users: Codes, ids: Codes, items: Codes) -> None:
+    """An order's id on each of its lines would keep the first, and drop the rest as repeats."""
+    rows = np.flatnonzero(table.good & (ids != NO_ID) & (users != NO_ID))
+    keys = users[rows].astype(np.int64) << 32 | ids[rows]
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    shared = np.zeros(len(items), np.bool_)
+    shared[rows] = items[rows] != items[rows[first[group]]]
+    table.refuse(shared, _SHARED_ID)
+
+
+def _refuse_crowded_users(table: Table, batch: RecordBatch, kept: Mask) -> None:
+    for user in np.flatnonzero(np.bincount(batch.users[kept]) > MAX_RECORDS):
+        rows = kept & (batch.users == user)
+        try:  # repeated ratings and event ids count once, so the user may still fit
+            NO_HISTORY.merged(batch.history(np.flatnonzero(rows), batch.records[rows]), add_up=True)
+        except InvalidInput as error:
+            table.refuse(rows, f"user {batch.user_ids[user]!r}: {error}")
+
+
+def _spelled(time: np.int64) -> str:
+    return str(format_time(int(time)))

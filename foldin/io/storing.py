@@ -1,0 +1,138 @@
+"""Writing what was read to the store, in short transactions that are safe to repeat."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Never
+
+import msgspec
+import numpy as np
+from tqdm import tqdm
+
+from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.data.attributes import Changes, merge_attributes
+from foldin.core.data.history import History
+from foldin.core.data.record_batch import RecordBatch
+from foldin.core.data.user import NOBODY, User
+from foldin.core.errors import InvalidInput
+from foldin.core.live.live import Live
+from foldin.core.settings import Settings
+from foldin.core.store.base import Store
+from foldin.core.store.replica import Replica
+from foldin.core.store.writer import ItemEdit, StoreWriter, UserEdit, adding
+
+_USERS_PER_WRITE = 1_000
+_RECORDS_PER_WRITE = 100_000
+_ITEMS_PER_PACED_WRITE = 200
+_PAUSE_PER_WORK = 3
+"""A worker takes longer over a changed item than an import does, and lists wait for it."""
+
+
+def open_writer(store: Store, settings: Settings) -> StoreWriter:
+    replica = Replica(store, Live(Catalogue(lazy=True)))
+    replica.sync_catalogue()
+    return StoreWriter(replica, settings.types)
+
+
+def store_records(writer: StoreWriter, batch: RecordBatch) -> tuple[int, list[str]]:
+    """Returns how many users changed, and those whose stored histories had no room."""
+    full: set[str] = set()
+
+    def adding_if_room(user_id: str, new: History) -> UserEdit:
+        def edit(user: User) -> User | None:
+            try:
+                return adding(new, add_up=True)(user)
+            except InvalidInput:  # stopping here would keep out every later user, on every try
+                full.add(user_id)
+                return user
+
+        return edit
+
+    places = batch.items_by_first_time()
+    codes = np.zeros(len(batch.item_ids), np.int32)
+    codes[places] = writer.item_codes([batch.item_ids[place] for place in places])
+    edits = ((user, adding_if_room(user, new), len(new)) for user, new in batch.histories(codes))
+    return _edit_users(writer, edits, len(batch.records)), sorted(full)
+
+
+def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -> int:
+    edits = ((user_id, _changing_user(each), 1) for user_id, each in changes.items())
+    return _edit_users(writer, edits, len(changes))
+
+
+def store_item_attributes(
+    writer: StoreWriter, changes: Mapping[str, Changes], *, paced: bool = False
+) -> int:
+    edits = {item_id: _changing_item(each) for item_id, each in changes.items()}
+    return _edit_items(writer, edits, paced)
+
+
+def restore_items(writer: StoreWriter, items: list[Item], *, paced: bool = False) -> int:
+    return _edit_items(writer, {item.item_id: _restoring(item) for item in items}, paced)
+
+
+def _edit_items(writer: StoreWriter, edits: Mapping[str, ItemEdit], paced: bool) -> int:
+    """If `paced`, slowly enough for a running service to keep up."""
+    if not paced:
+        return writer.edit_items(edits)
+    pending, changed = iter(edits.items()), 0
+    with _progress(len(edits)) as bar:
+        while page := dict(islice(pending, _ITEMS_PER_PACED_WRITE)):
+            started = time.thread_time()
+            count = writer.edit_items(page)
+            time.sleep(_PAUSE_PER_WORK * (time.thread_time() - started) * count / len(page))
+            changed += count
+            bar.update(len(page))
+    return changed
+
+
+def _edit_users(writer: StoreWriter, edits: Iterable[tuple[str, UserEdit, int]], rows: int) -> int:
+    """Each edit comes with the number of rows that it stores."""
+    pending: dict[str, UserEdit] = {}
+    changed = size = 0
+    with _progress(rows) as bar:
+        for user_id, edit, count in edits:
+            pending[user_id] = edit
+            size += count
+            if len(pending) >= _USERS_PER_WRITE or size >= _RECORDS_PER_WRITE:
+                changed += writer.edit_users(pending, announce=False)
+                bar.update(size)
+                pending, size = {}, 0
+        return changed + writer.edit_users(pending, announce=False)
+
+
+def _progress(rows: int) -> tqdm[Never]:
+    return tqdm(
+        desc="Storing", total=rows, unit=" rows", unit_scale=True, disable=None, leave=False
+    )
+
+
+def _changing_user(changes: Changes) -> UserEdit:
+    def edit(user: User) -> User:
+        merged = merge_attributes(user.attributes, changes)
+        same = merged == user.attributes and user is not NOBODY
+        return user if same else replace(user, attributes=merged)
+
+    return edit
+
+
+def _restoring(saved: Item) -> ItemEdit:
+    """An item that the store lacks becomes exactly `saved`."""
+
+    def edit(item: Item) -> Item:
+        if item.deleted:
+            return item
+        attributes = merge_attributes(item.attributes, saved.attributes)
+        return Item(item.item_id, min(item.first_seen, saved.first_seen), attributes, saved.deleted)
+
+    return edit
+
+
+def _changing_item(changes: Changes) -> ItemEdit:
+    def edit(item: Item) -> Item:
+        if item.deleted:
+            return item
+        return msgspec.structs.replace(item, attributes=merge_attributes(item.attributes, changes))
+
+    return edit

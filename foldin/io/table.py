@@ -1,0 +1,170 @@
+"""A file of any format as columns of text, and which of its rows are bad."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldin.core.errors import InvalidInput
+from foldin.core.numeric.arrays import Codes, Mask
+from foldin.core.plurals import counted
+
+NO_VALUE = frozenset(
+    {"", "-", "\\n", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "#div/0!", "#value!"}
+)
+"""In lower case, how databases, spreadsheets and pandas write a missing number or time."""
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+class Fault(NamedTuple):
+    number: int
+    """Of the line, row or record, from 1."""
+    reason: str
+
+
+@dataclass(eq=False)
+class Table:
+    names: list[str] | None
+    """None where the file has no header."""
+    cells: list[pa.ChunkedArray]
+    """By column. An empty cell is "", never null."""
+    form: str
+    """How the file was understood, in words."""
+    unit: str = "row"
+    number_of: Callable[[int], int] = lambda row: row + 1
+    """Which `unit` of the file holds a row. It may be slow."""
+    separator: str | None = None
+    documents: Callable[[], list[dict[str, Any]]] | None = None
+    """The rows with their own types, where the format has types."""
+    unreadable: int = 0
+    """How many bad lines did not even become rows."""
+    faults: list[Fault] = field(default_factory=list)
+    """The first fault that each check found."""
+
+    def __post_init__(self) -> None:
+        self.width = len(self.cells)
+        self.bad: Mask = np.zeros(len(self.cells[0]), np.bool_)
+        self.blank = self._rows_equal_to([""] * self.width)
+        if self.names:  # files that were joined end to end repeat their header
+            self.blank |= self._rows_equal_to(self.names)
+        if self.documents is None and self.good.any():
+            self._refuse_total()
+
+    @property
+    def good(self) -> Mask:
+        return ~(self.bad | self.blank)
+
+    @property
+    def bad_count(self) -> int:
+        return self.unreadable + int(self.bad.sum())
+
+    def label(self, column: int) -> str:
+        return (self.names and self.names[column]) or f"column {column + 1}"
+
+    def column(self, column: int) -> Column:
+        """Empty in rows that are out already, so that those cannot change what it holds."""
+        cells, good = self.cells[column], self.good
+        return Column(
+            self, self.label(column), cells if good.all() else pc.if_else(good, cells, "")
+        )
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.number_of(row)}"
+
+    def refuse(self, rows: Mask, reason: str | Callable[[int], str]) -> None:
+        """Mark rows as bad, for one reason or for a reason that depends on the row."""
+        rows = rows & self.good
+        if rows.any():
+            first = int(rows.argmax())
+            text = reason if isinstance(reason, str) else reason(first)
+            self.faults.append(Fault(self.number_of(first), text))
+            self.bad |= rows
+
+    def describe_faults(self) -> list[str]:
+        return [f"{self.unit} {number}: {reason}" for number, reason in sorted(self.faults)]
+
+    def check(self, skip_bad_rows: bool) -> None:
+        """Stop at the first bad row, unless they may be skipped and some good ones are left."""
+        if self.faults and not (skip_bad_rows and self.good.any()):
+            advice = f"--skip-bad-rows leaves out the {counted(self.bad_count, 'bad row')}"
+            advice = advice if self.good.any() else "no row is good"
+            raise InvalidInput(f"{self.describe_faults()[0]}. Nothing was stored; {advice}")
+
+    def _refuse_total(self) -> None:
+        last = len(self.bad) - 1 - int(self.good[::-1].argmax())
+        texts = [cells[last].as_py() for cells in self.cells]
+        if _TOTAL.fullmatch(texts[0]) and "" in texts:
+            self.refuse(np.arange(len(self.bad)) == last, "this is a total, not a record")
+
+    def _rows_equal_to(self, texts: list[str]) -> Mask:
+        equal = ~self.bad
+        for cells, text in zip(self.cells, texts, strict=True):
+            if equal.any():
+                equal &= pc.equal(cells, text).to_numpy()
+        return equal
+
+
+@dataclass(eq=False)
+class Column:
+    """Columns repeat themselves, so each distinct text is converted only once."""
+
+    table: Table
+    label: str
+    cells: pa.ChunkedArray
+
+    @property
+    def texts(self) -> list[str]:
+        """The distinct texts, in order of first appearance."""
+        return self._encoded[0]
+
+    @property
+    def codes(self) -> Codes:
+        """For each row, the place of its text in `texts`."""
+        return self._encoded[1]
+
+    def parse[Parsed](self, parse: Callable[[str], Parsed]) -> list[Parsed | None]:
+        """Each of `texts`, parsed. One that is refused gives None, and makes its rows bad."""
+        parsed: list[Parsed | None] = []
+        reasons = {}
+        for code, text in enumerate(self.texts):
+            try:
+                parsed.append(parse(text))
+            except InvalidInput as error:
+                parsed.append(None)
+                reasons[code] = f"{self.label} is {text[:60]!r}: {error}"
+        if reasons:
+            refused = np.isin(self.codes, list(reasons))
+            self.table.refuse(refused, lambda row: reasons[self.codes[row]])
+        return parsed
+
+    def ambiguous(self, text: str, question: str) -> InvalidInput:
+        row = int((self.codes == self.texts.index(text)).argmax())
+        return InvalidInput(f"{self.table.place(row)}: {self.label} is {text!r}: {question}")
+
+    @cached_property
+    def _encoded(self) -> tuple[list[str], Codes]:
+        return distinct_texts(self.cells)
+
+
+def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(cells.fill_null(""))
+
+
+def distinct_texts(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
+    """The different texts in order of first appearance, and each cell's place among them."""
+    encoded = cells.dictionary_encode().combine_chunks()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+def has_value(text: str) -> bool:
+    return text.lower() not in NO_VALUE
+
+
+def mostly(test: Callable[[str], object], texts: list[str]) -> bool:
+    """What a column holds is judged by its majority, so that a bad row cannot change it."""
+    return 2 * sum(1 for text in texts if test(text)) > len(texts)

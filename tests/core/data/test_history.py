@@ -1,0 +1,95 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from foldin.core.data.history import MAX_RECORDS, NO_HISTORY, RECORD, History, Record
+from foldin.core.data.records import NO_TIME
+from foldin.core.data.user import User
+from foldin.core.errors import InvalidInput
+
+items, times = st.integers(0, 2), st.sampled_from([NO_TIME, 1, 2])
+ratings = st.builds(Record, items, st.none(), st.sampled_from([-1.0, 0.0, 3.5]), times, st.none())
+events = st.builds(
+    Record,
+    items,
+    st.sampled_from(["click", "view"]),
+    st.sampled_from([None, 2.0]),
+    times,
+    st.sampled_from([None, None, None, "a", "b"]),
+)
+batches = st.lists(st.tuples(st.lists(ratings | events, max_size=12), st.booleans()), max_size=4)
+seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+
+
+def identity(event):
+    return event.event_id or (event.item, event.type, event.time)
+
+
+def plainly_merged(stored, new, add_up):
+    newest = {}
+    for row, record in enumerate(stored + new):
+        if record.type is None and record.time >= newest.get(record.item, (row, record))[1].time:
+            newest[record.item] = (stored.index(record) if record in stored else row, record)
+    kept = [*newest.values(), *((row, each) for row, each in enumerate(stored) if each.type)]
+    had, met = Counter(identity(each) for each in stored if each.type), Counter()
+    for row, event in enumerate(new, len(stored)):
+        if event.type:
+            key = identity(event)
+            met[key] += 1
+            if met[key] > had[key] and (met[key] == 1 or (add_up and not event.event_id)):
+                kept.append((row, event))
+    return [record for _, record in sorted(kept, key=lambda each: (each[1].time, each[0]))]
+
+
+@seeded
+@given(batches)
+def test_merging_agrees_with_plain_python(batches):
+    history, expected = NO_HISTORY, []
+    for new, add_up in batches:
+        history = history.merged(History.of(new), add_up=add_up)
+        expected = plainly_merged(expected, new, add_up)
+        assert list(history) == expected
+
+
+@seeded
+@given(batches)
+def test_a_repeated_batch_changes_nothing_even_after_packing(batches):
+    history = NO_HISTORY
+    for new, add_up in batches:
+        history = User.unpack(User(history.merged(History.of(new), add_up=add_up)).pack()).history
+        assert history.merged(History.of(new), add_up=add_up) is history
+
+
+def test_the_newest_rating_wins_and_a_tie_goes_to_the_later_arrival():
+    history = History.of([Record(1, None, 4, 10)])
+    assert history.merged(History.of([Record(1, None, 2, 9)])) is history
+    assert list(history.merged(History.of([Record(1, None, 0, 10)]))) == [Record(1, None, 0, 10)]
+
+
+def test_equal_events_add_up_only_within_a_file():
+    twice = History.of([Record(1, "purchase", None, 10)] * 2)
+    assert len(NO_HISTORY.merged(twice)) == 1
+    assert len(NO_HISTORY.merged(twice, add_up=True)) == 2
+
+
+def test_keeping_some_records_keeps_their_event_ids():
+    records = [Record(1, "click", None, 1, "a"), Record(2, "view", 3, 2, "b")]
+    assert list(History.of(records).keeping(np.array([False, True]))) == records[1:]
+
+
+def test_a_full_history_takes_a_changed_rating_but_no_more_records():
+    records = np.zeros(MAX_RECORDS, RECORD)
+    records["item"] = np.arange(MAX_RECORDS)
+    assert len(History(records).merged(History.of([Record(0, None, 5, 1)]))) == MAX_RECORDS
+    with pytest.raises(InvalidInput, match="100,000"):
+        History(records).merged(History.of([Record(0, "click", None, 1)]))
+
+
+def test_a_return_at_the_time_of_its_purchase_is_another_event():
+    bought, returned = (History.of([Record(1, "purchase", value, 5)]) for value in (2, -2))
+    both = bought.merged(returned)
+    assert [record.value for record in both] == [2, -2]
+    assert both.merged(returned) is both

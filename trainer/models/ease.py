@@ -1,0 +1,81 @@
+"""Fits EASE (Steck, 2019) over the most picked items.
+
+B minimises |X − XB|² + λ|B|² with a zero diagonal, so B = −P / diag(P) for P = (XᵀX + λI)⁻¹.
+"""
+
+from functools import partial
+
+import numpy as np
+import scipy.linalg
+from scipy.sparse import csr_array
+
+from foldin.core.model.neighbours import Neighbours
+from foldin.core.numeric.arrays import Codes, Floats, Longs
+from foldin.core.numeric.kernel import kernel
+from foldin.core.numeric.parallel import on_all_cores
+from foldin.core.numeric.rows import Rows
+from foldin.trainer.data.sweep import by_item, sweep
+from foldin.trainer.models.interactions import InteractionMatrix, Interactions
+
+_ITEMS = 3_000
+_KEPT = 200
+_RIDGE = 10.0
+_RUNS = 30  # of rows; ranking all at once would take three times the memory of the weights
+
+
+def fit_ease(picks: InteractionMatrix) -> Neighbours:
+    chosen = np.sort(np.argsort(-picks.popularity, kind="stable")[:_ITEMS]).astype(np.int32)
+    columns = np.full(len(picks.popularity), -1, np.int32)
+    columns[chosen] = np.arange(len(chosen))
+    gram = picks.parts.map(partial(_upper_gram, columns=columns, size=len(chosen))).sum()
+    gram += np.triu(gram, 1).T
+    # One λ cannot suit all data: it grows with the picks of a user and with those of an item.
+    per_user, per_item = np.trace(gram) / picks.user_count, np.trace(gram) / len(gram)
+    ridge = 1 + _RIDGE * per_user**0.5 * per_item**0.25
+    gram[np.diag_indices_from(gram)] += ridge
+    inverse = scipy.linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
+    weights = inverse / -np.diag(inverse)
+    np.fill_diagonal(weights, 0)
+
+    kept = min(_KEPT, len(chosen))
+    runs = np.array_split(weights, _RUNS)
+    strongest = np.vstack(on_all_cores(partial(_strongest, count=kept), runs))
+    lengths = np.zeros(len(columns), np.int64)
+    lengths[chosen] = kept
+    rows = Rows.from_lengths(lengths, chosen[strongest].ravel())
+    return Neighbours(rows.offsets, rows.entries, np.take_along_axis(weights, strongest, 1).ravel())
+
+
+def _strongest(weights: Floats, count: int) -> Longs:
+    return np.sort(np.argpartition(-np.abs(weights), count - 1, axis=1)[:, :count], axis=1)
+
+
+def _upper_gram(picks: Interactions, columns: Codes, size: int) -> Floats:
+    """The upper triangle of XᵀX, where X holds the affinities above 0 for the chosen items."""
+    keep = (columns[picks.items] >= 0) & (picks.affinity > 0)
+    rows = Rows(picks.offsets, columns[picks.items]).keeping(keep)
+    matrix = csr_array((picks.affinity[keep], rows.entries, rows.offsets), (len(rows), size))
+    matrix = matrix.tocsc().tocsr()  # the quickest way to sort each user's items
+    items = matrix.indices.astype(np.int32)
+    flipped, ends = by_item(items, size), rows.offsets[1:].astype(np.int32)[rows.owners()]
+
+    def solve(part: slice) -> Floats:
+        places = flipped.part(part)
+        return _gram_rows(places.offsets, places.entries, ends, items, matrix.data, size)
+
+    return np.vstack(sweep(flipped.offsets, solve))
+
+
+@kernel
+def _gram_rows(
+    offsets: Longs, places: Codes, ends: Codes, items: Codes, values: Floats, size: int
+) -> Floats:
+    """`ends` has, for each pick, where its user's picks end."""
+    out = np.zeros((len(offsets) - 1, size), np.float32)
+    for row in range(len(out)):
+        sums = out[row]
+        for place in places[offsets[row] : offsets[row + 1]]:
+            value = values[place]
+            for other in range(np.uint64(place), np.uint64(ends[place])):
+                sums[np.uint32(items[other])] += value * values[other]
+    return out

@@ -1,0 +1,44 @@
+"""The arithmetic of the metrics. An estimate comes with its standard error."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldin.core.numeric.arrays import Array, Floats, Mask
+
+Metrics = dict[str, float]
+
+
+def ndcg(hits: Mask, wanted: int, k: int) -> float:
+    """`hits` marks, in a list's order, which items were among the `wanted`."""
+    if not wanted:
+        return 0.0
+    discounts = 1 / np.log2(np.arange(2, k + 2))
+    return float(discounts[: len(hits)] @ hits[:k] / discounts[:wanted].sum())
+
+
+def diversity(tastes: Floats) -> float:
+    """1 less the mean cosine between a list's items, given as unit vectors."""
+    pairs = len(tastes) * (len(tastes) - 1)
+    total = np.square(tastes.sum(axis=0)).sum() - np.square(tastes).sum()
+    return float(1 - total / pairs) if pairs else 0.0
+
+
+def mean_by_user(users: Sequence[int], values: Sequence[float]) -> tuple[float, float]:
+    """Users weigh equally, however many values each has."""
+    _, groups = np.unique(users, return_inverse=True)
+    means = np.bincount(groups, values) / np.bincount(groups)
+    # Scores lie in 0..1. The added 1 keeps a few equal ones from looking certain.
+    return float(means.mean()), float(np.sqrt(means.var() * len(means) + 1) / len(means))
+
+
+def root_mean_square(errors: Array) -> tuple[float, float]:
+    rmse = float(np.sqrt(np.square(errors).mean()))
+    return rmse, rmse / float(np.sqrt(len(errors)))  # generous: one user's errors go together
+
+
+def standard_error(users: Array, values: Array, weights: Array) -> float:
+    """Of a weighted mean over at least two users. Only different users' values are independent."""
+    _, groups = np.unique(users, return_inverse=True)
+    pulls = np.bincount(groups, weights * (values - np.average(values, weights=weights)))
+    return float(np.sqrt(pulls @ pulls * len(pulls) / (len(pulls) - 1)) / weights.sum())

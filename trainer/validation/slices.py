@@ -1,0 +1,92 @@
+"""What a rehearsal holds out, and how much each part of it weighs with the ranker.
+
+The newest records show what is wanted now, but come from few users where histories are long.
+Other users' latest records show many tastes. Newcomers, held out whole, show short histories.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from foldin.core.data.interests import SESSION_GAP
+from foldin.core.numeric.arrays import Mask
+from foldin.trainer.data.dataset import Dataset
+from foldin.trainer.validation.holdout import Holdout, ends_of_histories, newest_records
+from foldin.trainer.validation.replay import Case, Replay, advanced
+
+_MAX_RECORDS = 1_500_000
+_NEWEST, _NEWEST_SHARE, _NEWEST_WEIGHT = 5_000, 1 / 15, 2.5
+_USERS, _LAST_SHARE, _LAST_WEIGHT = 2_000, 0.2, 0.5
+_NEWCOMERS, _NEWCOMER_SHARE = 200, 0.1
+_FIRST_STEPS, _AHEAD = (0, 1, 2, 3, 5, 10), 100
+_NEWCOMER_WEIGHT, _ENOUGH_NEWCOMERS = 3, 50
+_REPEAT_SHARE = 0.02
+
+
+class HoldoutSlice(NamedTuple):
+    weight: float
+    cases: Iterable[Case]
+    size: int
+    is_typical: bool = True
+    """False where it meets the same records again and again, which would skew the metrics."""
+
+
+def has_repeats(dataset: Dataset) -> bool:
+    """Whether users come back to items that they have seen, as a grocer's do."""
+    types, records = dataset.types, dataset.records
+    picks = dataset.histories.keeping(np.isin(records["kind"], types.kinds[types.seen]))
+    pairs = np.sort(picks.owners().astype(np.int64) << 32 | picks.entries["item"])
+    return bool(np.count_nonzero(pairs[1:] == pairs[:-1]) > _REPEAT_SHARE * len(records))
+
+
+def sample_of(dataset: Dataset, random: np.random.Generator) -> Dataset:
+    """Whole histories, and few enough that a rehearsal's time has a bound."""
+    if len(dataset.records) <= _MAX_RECORDS:
+        return dataset
+    chosen = random.random(len(dataset.user_ids)) < _MAX_RECORDS / len(dataset.records)
+    return dataset.only(np.flatnonzero(chosen))
+
+
+def hold_out(dataset: Dataset, random: np.random.Generator, *, with_repeats: bool) -> Holdout:
+    lengths = dataset.histories.lengths
+    newest = newest_records(dataset, min(_NEWEST, int(len(dataset.records) * _NEWEST_SHARE)))
+    free = lengths >= 2
+    free[np.searchsorted(dataset.histories.offsets, newest, side="right") - 1] = False
+    users = random.permutation(np.flatnonzero(free))
+    newcomers, others = np.split(users, [min(_NEWCOMERS, int(len(users) * _NEWCOMER_SHARE))])
+    latest = ends_of_histories(
+        dataset, others[lengths[others] * _LAST_SHARE >= 1][:_USERS], _LAST_SHARE
+    )
+    if with_repeats:  # a repeat is asked for as a visit begins, and hardly within one
+        latest = _whole_sittings(dataset, latest)
+    return Holdout(dataset, newest, latest | ends_of_histories(dataset, newcomers, 1))
+
+
+def _whole_sittings(dataset: Dataset, ends: Mask) -> Mask:
+    """The ends, from the start of the sitting that each begins in, unless that is the first."""
+    histories, times = dataset.histories, dataset.records["time"]
+    first = histories.places() == 0
+    sitting = np.cumsum(first | (times > np.roll(times, 1) + SESSION_GAP))
+    return ends | (np.isin(sitting, sitting[ends]) & ~np.isin(sitting, sitting[first]))
+
+
+def slices_of(replay: Replay, *, with_repeats: bool) -> list[HoldoutSlice]:
+    """To be gone through in this order, since the last moves time on."""
+    holdout, hidden = replay.holdout, list(replay.hidden())
+    latest = [case for case in hidden if len(case.user.history)]
+    first_steps = [
+        advanced(case, steps, _AHEAD)
+        for case in hidden
+        for steps in _FIRST_STEPS
+        if not len(case.user.history) and steps < len(case.future)
+    ]
+    # Newcomers among the newest records teach the same better, for they meet today's trends.
+    arrivals = np.isin(holdout.dataset.histories.offsets[:-1], holdout.newest)
+    arrivals &= holdout.dataset.histories.lengths > 0
+    need = _ENOUGH_NEWCOMERS / (_ENOUGH_NEWCOMERS + int(arrivals.sum()))
+    return [
+        HoldoutSlice(_NEWCOMER_WEIGHT * need, first_steps, len(first_steps), is_typical=False),
+        HoldoutSlice(_NEWEST_WEIGHT if with_repeats else _LAST_WEIGHT, latest, len(latest)),
+        HoldoutSlice(_NEWEST_WEIGHT, replay.newest(), len(holdout.newest)),
+    ]
