@@ -1,4 +1,4 @@
-"""The rating head on Spark beside MLlib's ALS: how soon does it reach MLlib's best RMSE?
+"""BiasSVD on Spark beside MLlib's ALS: how soon does it reach MLlib's best RMSE?
 
     python -m benchmarks.spark [--master URL] [--size USERS ITEMS RATINGS] [--search SECONDS]
 
@@ -35,17 +35,18 @@ from pyspark.sql.functions import col
 from benchmarks.datasets import Ratings, Size, scratch_folder
 from benchmarks.table import print_table
 from foldin.core.data.event_types import EventTypes
+from foldin.core.data.interests import touched_items
 from foldin.core.model.bias_svd import BiasSvd
 from foldin.core.model.content import Content
-from foldin.core.model.profile import touched_items
 from foldin.core.numeric.arrays import Array, Floats
 from foldin.core.settings import EngineSettings, Settings, TrainingSettings
 from foldin.core.store.opening import open_store
 from foldin.io.parquet_records import ParquetRecords
-from foldin.trainer.data.dataset import PartitionedDataset, Users
+from foldin.trainer.data.dataset import PartitionedDataset, UserHistories
 from foldin.trainer.data.file_source import FileSource
 from foldin.trainer.data.sweep import from_interests, with_one_blas_thread
-from foldin.trainer.models.bias_svd.fitting import fit_bias_svd
+from foldin.trainer.models.bias_svd.fitting import fit_ratings
+from foldin.trainer.models.training import Training
 from foldin.trainer.spark.session import cluster_partitions, spark_context
 
 SIZE = 20_000, 3_000, 2_000_000
@@ -87,10 +88,9 @@ def compare(size: Size, engine: EngineSettings, folder: Path, search_seconds: fl
         near = [fit for fit in theirs if fit.validation_rmse <= NEARLY * best.validation_rmse]
         goal, seconds = best.test_rmse, min(fit.seconds for fit in near)
 
-        dataset, ours = (
-            FileSource(store, settings, ParquetRecords(file, settings.types), numbers).read(),
-            list[Fit](),
-        )
+        source = FileSource(store, settings, ParquetRecords(file, settings.types), numbers)
+        source.register_items()
+        dataset, ours = source.load(), list[Fit]()
         _foldin(dataset, 1, held_out)  # loads the kernels
         for sweeps in SWEEPS:
             ours.append(_foldin(dataset, sweeps, held_out))
@@ -183,23 +183,24 @@ def _table(factors: DataFrame, rows: int) -> Array:
 def _foldin(dataset: PartitionedDataset, sweeps: int, held_out: Ratings) -> Fit:
     start = time.perf_counter()
     settings = TrainingSettings.model_construct(refine=sweeps)
-    head, _ = fit_bias_svd(dataset, Content(), settings)
-    assert head
-    parts = dataset.parts.map(partial(_fold_in, head=head, types=dataset.types)).gather()
+    training = Training(dataset, settings, Content())
+    assert training.scale
+    svd = fit_ratings(training, training.scale)
+    parts = dataset.partitions.map(partial(_fold_in, svd=svd, types=dataset.types)).collect()
     seconds = time.perf_counter() - start
 
     vectors = {int(id_): row for ids, rows in parts for id_, row in zip(ids, rows, strict=True)}
     codes = dataset.catalogue.encode(map(str, held_out.items.tolist()))
-    guesses = np.full(len(codes), head.scale.mean)
+    guesses = np.full(len(codes), svd.scale.mean)
     for row, user in enumerate(held_out.users.tolist()):
         if user in vectors:
-            guesses[row] = head.ratings(head.guess(vectors[user], codes[row : row + 1]))[0]
+            guesses[row] = svd.ratings(svd.predict(vectors[user], codes[row : row + 1]))[0]
     return Fit(f"foldin, refine {sweeps}", seconds, *_errors(guesses, held_out))
 
 
-def _fold_in(users: Users, head: BiasSvd, types: EventTypes) -> tuple[list[str], Floats]:
+def _fold_in(users: UserHistories, svd: BiasSvd, types: EventTypes) -> tuple[list[str], Floats]:
     touched = from_interests(users.histories, types, touched_items)
-    return users.user_ids, head.fold_in(users.ratings, touched)[0]
+    return users.user_ids, svd.solve_users(users.ratings, touched)[0]
 
 
 def _errors(guesses: Array, held_out: Ratings) -> tuple[float, float]:

@@ -13,7 +13,8 @@ from foldin.core.data.user import User
 from foldin.core.live.change import describe_change
 from foldin.core.live.live import Live
 from foldin.core.model.model import Model
-from foldin.core.model.profile import fold_in, predict
+from foldin.core.model.predictions import predict
+from foldin.core.model.profile import fold_in
 from foldin.core.numeric.rows import Rows
 from foldin.core.ranking.new_items import with_new_items
 from foldin.core.ranking.pipeline import rank

@@ -1,1 +1,1 @@
-"""The offline job."""
+"""The offline trainer. `pipeline.train` is where it starts."""

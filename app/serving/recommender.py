@@ -18,7 +18,7 @@ from foldin.app.serving.reader import Reader
 from foldin.core.data.records import NO_TIME
 from foldin.core.errors import InvalidInput
 from foldin.core.model.model import Model
-from foldin.core.model.profile import predict
+from foldin.core.model.predictions import predict
 from foldin.core.ranking.query import Strategy
 
 MAX_BATCH_ITEMS = 100_000

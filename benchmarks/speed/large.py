@@ -35,7 +35,7 @@ from foldin.core.data.user import User
 from foldin.core.model.item_vectors import ItemVectors
 from foldin.core.model.model import Model
 from foldin.core.model.profile import fold_in
-from foldin.core.ranking.eligibility import mask_of
+from foldin.core.numeric.sets import mask_of
 from foldin.core.ranking.new_items import with_new_items
 from foldin.core.ranking.pipeline import rank
 from foldin.core.ranking.query import Query
@@ -118,7 +118,7 @@ def _exact_lists(place: Place, users: int, count: int) -> tuple[dict[str, set[st
     model = Model.from_arrays(version.name, arrays)
     usual = model.als.item_factors
     table = ItemVectors(usual.trained)  # with no index, all are searched
-    model = replace(model, als=replace(model.als, item_factors=table))
+    model = model.with_components(replace(model.als, item_factors=table))
     model, lists = with_new_items(model, replica.live), {}
     recalls = []
     for user in stored:

@@ -22,7 +22,7 @@ from benchmarks.speed.report import Report, Skipped, print_reports
 from foldin.core.numeric.parallel import core_count
 
 PARTS = [
-    *("sgd", "implicit_als", "rating", "training"),
+    *("sgd", "implicit_als", "bias_svd", "training"),
     *("service", "large", "redis_memory", "start", "scaling", "selective_filter", "wide", "jobs"),
 ]
 """Modules of this package, each with a `measure(plan, report)`."""

@@ -1,10 +1,9 @@
 """A filter that matches 12 items in a million, in one process, under a model of random vectors.
 
-Each list has a filter that has not been met before, and is for a new user with 20 picks.
+Each list has a filter that has not been met before, and is for a new user with 20 items.
 """
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from foldin.core.ranking.pipeline import rank
 from foldin.core.ranking.query import Query
 
 MATCHES = 12
-_FACTORS, _PICKS, _LISTS = 64, 20, 50
+_FACTORS, _HISTORY_LENGTH, _LISTS = 64, 20, 50
 
 
 def lists_among(items: int) -> list[tuple[int, float]]:
@@ -31,16 +30,16 @@ def lists_among(items: int) -> list[tuple[int, float]]:
     described = (Item(str(n), 0, {"brand": f"b{n % brands}"}) for n in range(brands * MATCHES))
     live.catalogue.update(list(enumerate(described)), version=1)
     vectors = ItemVectors.of(random.standard_normal((items, _FACTORS), np.float32) / items**0.5)
-    picking = ImplicitAls(vectors.with_leaders(), np.eye(_FACTORS, dtype=np.float32), 6.0)
-    model = replace(NO_MODEL, als=picking)
+    als = ImplicitAls(vectors.indexed(), np.eye(_FACTORS, dtype=np.float32), 6.0)
+    model = NO_MODEL.with_components(als)
 
     lists = []
     for brand in range(_LISTS):
-        picks = random.integers(_LISTS, brands, _PICKS, np.int32)  # of other brands
+        history = random.integers(_LISTS, brands, _HISTORY_LENGTH, np.int32)  # of other brands
         start = time.perf_counter()
         where, profile = (
             parse_filter({"brand": f"b{brand}"}),
-            seed_profile(model, picks, EventTypes()),
+            seed_profile(model, history, EventTypes()),
         )
         page = rank(model, live, Query("personalized", 100, profile, where=where))
         lists.append((len(page.items), time.perf_counter() - start))

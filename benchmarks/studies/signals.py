@@ -7,17 +7,17 @@ import numpy as np
 
 from benchmarks.score import REPLAYED_EVENTS, Row, split_last_fifth
 from benchmarks.studies.data import Described, dataset_of
-from foldin.core.ranking.signals import NAMES, SIGNALS
-from foldin.core.ranking.strategies import DEFAULT_RANKER
+from foldin.core.ranking.signals import DEFAULT_RANKER, FEATURES, SIGNALS
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.evaluate.evaluation import split_records
 from foldin.trainer.models.components import fit_components
 from foldin.trainer.models.content import describe_items
+from foldin.trainer.ranker.examples import Example, ExampleGroup
 from foldin.trainer.ranker.network import fit_ranker
-from foldin.trainer.validation.examples import Example, Group, example_of
+from foldin.trainer.validation.examples import example_of, ndcg_under
 from foldin.trainer.validation.metrics import mean_by_user
 from foldin.trainer.validation.replay import Replay
-from foldin.trainer.validation.run import validate
+from foldin.trainer.validation.run import validation_run
 
 _SEEDS = (0, 1)
 
@@ -28,22 +28,22 @@ def without_each(rows: list[Row], attributes: Described, protocol: str) -> dict[
     dataset, settings = dataset_of(past, attributes), TrainingSettings()
     holdout = split_records(dataset, "time" if protocol == "live" else "user", settings.seed)
     content = describe_items(dataset.catalogue)
-    groups = validate(holdout.past, settings, content).groups
+    groups = validation_run(holdout.past, settings, content).groups
     replay = Replay(fit_components(holdout.past, settings, content).model, holdout)
     cases = chain(replay.hidden(), replay.newest())
     measured = [each for case in cases if (each := example_of(replay, case, with_repeats=False))]
 
     def ndcg(silent: tuple[str, ...]) -> float:
-        heard = np.array([name not in silent for name in NAMES], np.float32)
+        heard = np.array([name not in silent for name in FEATURES], np.float32)
 
         def muted(examples: list[Example]) -> list[Example]:
-            return [example._replace(signals=example.signals * heard) for example in examples]
+            return [example._replace(features=example.features * heard) for example in examples]
 
-        taught = [Group(weight, muted(examples)) for weight, examples, _ in groups]
+        taught = [ExampleGroup(weight, muted(examples)) for weight, examples, _ in groups]
         rankers = [fit_ranker(taught, seed) or DEFAULT_RANKER for seed in _SEEDS]
         users, tested = [example.user for example in measured], muted(measured)
-        return fmean(mean_by_user(users, [e.ndcg_under(r) for e in tested])[0] for r in rankers)
+        return fmean(mean_by_user(users, [ndcg_under(e, r) for e in tested])[0] for r in rankers)
 
     # The scorer's rows have no repeats; `repeats.py` measures that signal.
-    silenced = [signal.names for signal in SIGNALS if "repeats" not in signal.names]
+    silenced = [signal.features for signal in SIGNALS if "repeats" not in signal.features]
     return {"nothing": ndcg(())} | {names[0]: ndcg(names) for names in silenced}

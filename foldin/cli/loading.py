@@ -7,7 +7,7 @@ from foldin.core.store.base import Store
 from foldin.io.importer import Contents, read_files, store_contents
 from foldin.io.options import ReadOptions
 from foldin.io.report import ImportReport
-from foldin.trainer.data.store_partitions import recount
+from foldin.trainer.data.store_source import recount
 
 
 def import_files(

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from foldin.core.data.user import User
-from foldin.core.model.bias_svd import BIAS
+from foldin.core.model.bias_svd import BIAS, BiasSvd
+from foldin.core.model.implicit_als import ImplicitAls
 from foldin.core.model.model import Model
 from foldin.core.model.profile import fold_in
 from foldin.core.numeric.arrays import Floats
@@ -22,7 +23,7 @@ ITEM_FACTORS, USER_FACTORS = "item_factors.parquet", "user_factors.parquet"
 
 
 def export_factors(replica: Replica, settings: Settings, folder: Path) -> str | None:
-    """Returns the model's version, or None if there is no model yet."""
+    """Write the items' and the users' factors. Returns the version, or None with no model."""
     registry = Registry(replica.store, settings)
     version = registry.state().active
     if version is None:
@@ -45,16 +46,18 @@ def export_factors(replica: Replica, settings: Settings, folder: Path) -> str | 
 
 
 def _user_table(model: Model, settings: Settings, page: list[StoredUser]) -> pa.Table:
-    vectors = [
-        fold_in(model, User.unpack(user.document), settings.types, published=user.vector).vectors
-        for user in page
-    ]
+    vectors = np.array(
+        [
+            fold_in(model, User.unpack(user.document), settings.types, published=user.vector).vector
+            for user in page
+        ]
+    )
     columns = {
         "user_id": [user.user_id for user in page],
-        "picking_factors": _lists(np.array([each.picking for each in vectors])),
+        "picking_factors": _lists(model.user_part(ImplicitAls, vectors)[:, : model.als.size]),
     }
     if model.bias_svd:
-        rows = np.array([each.rating[: BIAS + 1] for each in vectors])
+        rows = model.user_part(BiasSvd, vectors)[:, : BIAS + 1]
         rows[:, -2] -= 1  # what the slope adds to the item's bias is one more factor
         columns |= _rating_columns(rows, model.bias_svd.scale.deviation)
     return pa.table(columns)

@@ -1,23 +1,25 @@
 from benchmarks import datasets
-from benchmarks.speed import needles, run
+from benchmarks.speed import run, selective_filter
 from benchmarks.speed.rounds import alternating, median_ratio
 
 
 def test_a_narrow_filter_finds_all_its_items_in_a_large_catalogue():
-    assert {length for length, _ in needles.lists_among(40_000)} == {needles.MATCHES}
+    assert {length for length, _ in selective_filter.lists_among(40_000)} == {
+        selective_filter.MATCHES
+    }
 
 
 def test_the_table_keeps_a_part_from_an_earlier_run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(datasets, "CACHE", tmp_path)
-    run.main(["--tiny", "--only", "needles"])
+    run.main(["--tiny", "--only", "selective_filter"])
     capsys.readouterr()
 
-    run.main(["--tiny", "--only", "rating"])
+    run.main(["--tiny", "--only", "bias_svd"])
 
     printed = capsys.readouterr()
     rows = [line.strip("| ").split("|") for line in printed.out.splitlines()]
     outcomes = {row[0].strip(): row[-1].strip() for row in rows}
-    assert (outcomes["needles"], outcomes["rating"]) == ("met", "not measured")
+    assert (outcomes["selective_filter"], outcomes["bias_svd"]) == ("met", "not measured")
     assert "--data FOLDER" in printed.err
 
 

@@ -1,1 +1,1 @@
-"""Where a training gets its records: the store or Parquet, read here or on Spark."""
+"""What a training reads: partitioned data sets, and the sources that they come from."""

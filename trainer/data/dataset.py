@@ -1,4 +1,4 @@
-"""Users' histories as arrays: all in one place, or in parts."""
+"""Users' histories as arrays: on one machine, or in partitions."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,19 +13,13 @@ from foldin.core.data.event_types import RATING, EventTypes
 from foldin.core.data.history import RECORD
 from foldin.core.data.user import User
 from foldin.core.numeric.arrays import Array, Longs, Mask, frozen
-from foldin.core.numeric.rows import Rows
-from foldin.trainer.data.partitioned import (
-    LocalPartitioned,
-    Partitioned,
-    Selection,
-    joined_rows,
-    sampled,
-)
+from foldin.core.numeric.rows import Rows, joined_rows
+from foldin.trainer.data.partitioned import LocalPartitioned, Partitioned, Selection, sampled
 
 
 @dataclass(frozen=True, eq=False)
-class Users:
-    """In the order of their ids, so the order of the store cannot change a model."""
+class UserHistories:
+    """Some users, sorted by id so that the order of the store cannot change a model."""
 
     user_ids: list[str]
     revisions: list[int]
@@ -63,19 +57,21 @@ class Users:
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset(Users):
+class Dataset(UserHistories):
+    """All the users, in this process's memory."""
+
     catalogue: Catalogue
     types: EventTypes
 
     @property
-    def parts(self) -> Partitioned[Users]:
+    def partitions(self) -> Partitioned[UserHistories]:
         return LocalPartitioned([self])
 
 
 class PartitionedDataset(NamedTuple):
-    """A data set that may be too large for one machine. Each user is whole, in one part."""
+    """A data set that may be too large for one machine. Each user is whole, in one partition."""
 
-    parts: Partitioned[Users]
+    partitions: Partitioned[UserHistories]
     catalogue: Catalogue
     types: EventTypes
 
@@ -83,13 +79,13 @@ class PartitionedDataset(NamedTuple):
 AnyDataset = Dataset | PartitionedDataset
 
 
-def sample_here(dataset: AnyDataset, seed: int) -> Dataset:
-    """As many whole histories as the engine lets one machine have."""
-    size = dataset.parts.sample_size
-    parts = dataset.parts.map(
+def sample_on_driver(dataset: AnyDataset, seed: int) -> Dataset:
+    """A sample of whole histories, as large as the engine lets the driver hold."""
+    size = dataset.partitions.sample_size
+    partitions = dataset.partitions.map(
         lambda users: users.only(sampled(users.histories.lengths, size, seed))
     )
-    samples = parts.gather()
+    samples = partitions.collect()
     return Dataset(
         user_ids=[each for users in samples for each in users.user_ids],
         revisions=[each for users in samples for each in users.revisions],
@@ -100,8 +96,8 @@ def sample_here(dataset: AnyDataset, seed: int) -> Dataset:
     ).in_order()
 
 
-def pack_users(users: Iterable[tuple[str, int, User]]) -> Users:
-    """From (id, revision, user). It keeps no user's objects, which would take gigabytes."""
+def pack_users(users: Iterable[tuple[str, int, User]]) -> UserHistories:
+    """Pack (id, revision, user) into arrays. Keeping the objects would take gigabytes."""
     ids, revisions, attributes, lengths, records = [], [], [], [], bytearray()
     for user_id, revision, user in users:
         ids.append(user_id)
@@ -112,11 +108,11 @@ def pack_users(users: Iterable[tuple[str, int, User]]) -> Users:
     histories = Rows.from_lengths(
         np.array(lengths, np.int64), frozen(np.frombuffer(records, RECORD))
     )
-    return Users(ids, revisions, attributes, histories).in_order()
+    return UserHistories(ids, revisions, attributes, histories).in_order()
 
 
 def time_order(rows: Rows, times: Longs) -> Longs:
-    """All entries, oldest first. Users with equal times, or none, advance side by side."""
+    """The order of all entries by time. Where times tie, users' entries are interleaved."""
     # Sorting by user within a tie would make the last users' tastes look like a trend.
     shuffled = np.argsort(_progress(rows), kind="stable")
     return shuffled[np.argsort(times[shuffled], kind="stable")]
@@ -124,5 +120,5 @@ def time_order(rows: Rows, times: Longs) -> Longs:
 
 def _progress(rows: Rows) -> Array:
     """How far into its row each entry is, in 16 bits, which NumPy sorts by counting."""
-    shares = (rows.places() + 0.5) / np.repeat(rows.lengths, rows.lengths)
-    return np.asarray(shares * 65_535, np.uint16)
+    fractions = (rows.places() + 0.5) / np.repeat(rows.lengths, rows.lengths)
+    return np.asarray(fractions * 65_535, np.uint16)

@@ -1,6 +1,7 @@
-"""Data cut into parts that are worked on where they lie. This is all that an engine provides.
+"""Partitioned data, with the few operations that an engine must provide.
 
-On one machine there is a single part, within which sweeps use every core. Spark has many.
+The fit is written once against these. One machine has a single partition, within which sweeps use
+every core. Spark has many.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from foldin.core.numeric.arrays import Array, Longs
+from foldin.core.numeric.arrays import Array, Longs, joined
 from foldin.core.numeric.rows import Rows
 
 Selection = Array | slice
@@ -19,73 +20,74 @@ ALL = slice(None)
 """Selects everything, with no copy."""
 
 
-class Partitioned[Part](ABC):
-    """Work must change nothing that it is given: an engine may put it off, or do it twice."""
+class Partitioned[Partition](ABC):
+    """One value for each partition.
+
+    Functions must not change their arguments: an engine may run them late, or twice.
+    """
 
     count: int
     sample_size: float
-    """How many records each part may hand over for what is fitted in one place."""
+    """How many records each partition may send to the driver, for the steps that run there."""
 
     @abstractmethod
     def map[New](self, work: Callable[..., New], *others: Partitioned[Any]) -> Partitioned[New]:
-        """`work` of each part, and of the matching part of each of the others."""
+        """Apply `work` to each partition, with the matching partition of each of the others."""
 
     @abstractmethod
-    def exchange[New](self: Partitioned[list[New]]) -> Partitioned[list[New]]:
-        """Each part lists one message for every part. Each then has its own, in senders' order."""
+    def shuffle[New](self: Partitioned[list[New]]) -> Partitioned[list[New]]:
+        """All-to-all: partition j gets the j-th message of every partition, in their order."""
 
     @abstractmethod
-    def gather(self) -> list[Part]:
-        """Every part, here. For what is small, or no larger than the model."""
+    def collect(self) -> list[Partition]:
+        """Bring every partition to the driver. For data no larger than the model."""
 
-    def kept(self) -> Partitioned[Part]:
-        """Marks what is used more than once."""
+    def cached(self) -> Partitioned[Partition]:
+        """Keep the result, because it is used more than once."""
         return self
 
-    def fixed(self) -> Partitioned[Part]:
-        """Worked out now and never again, since what it was read from may change."""
+    def checkpointed(self) -> Partitioned[Partition]:
+        """Compute the result now and never again, because its source may change."""
         return self
 
     def sum(self: Partitioned[Array]) -> Array:
-        """Each part adds up a share of the rows, so that only the total comes here."""
-        shares = self.map(partial(np.array_split, indices_or_sections=self.count)).exchange()
-        return joined(shares.map(partial(reduce, np.add)).gather())
+        """Add the arrays up. Each partition sums a range of rows, so the driver gets only one."""
+        ranges = self.map(partial(np.array_split, indices_or_sections=self.count)).shuffle()
+        return joined(ranges.map(partial(reduce, np.add)).collect())
 
 
-class LocalPartitioned[Part](Partitioned[Part]):
-    """The local engine."""
+class LocalPartitioned[Partition](Partitioned[Partition]):
+    """The local engine: a list, worked on at once."""
 
-    def __init__(self, parts: Sequence[Part], sample_size: float = math.inf) -> None:
-        self._parts, self.count, self.sample_size = list(parts), len(parts), sample_size
+    def __init__(self, partitions: Sequence[Partition], sample_size: float = math.inf) -> None:
+        self._partitions, self.count, self.sample_size = (
+            list(partitions),
+            len(partitions),
+            sample_size,
+        )
 
     def map[New](self, work: Callable[..., New], *others: Partitioned[Any]) -> Partitioned[New]:
-        results = map(work, self._parts, *(other.gather() for other in others), strict=True)
+        results = map(work, self._partitions, *(other.collect() for other in others), strict=True)
         return LocalPartitioned(list(results), self.sample_size)
 
-    def exchange[New](self: LocalPartitioned[list[New]]) -> Partitioned[list[New]]:
-        return LocalPartitioned(list(map(list, zip(*self._parts, strict=True))), self.sample_size)
+    def shuffle[New](self: LocalPartitioned[list[New]]) -> Partitioned[list[New]]:
+        return LocalPartitioned(
+            list(map(list, zip(*self._partitions, strict=True))), self.sample_size
+        )
 
-    def gather(self) -> list[Part]:
-        return self._parts
-
-
-def joined(arrays: Sequence[Array]) -> Array:
-    """One after the other. A single one is not copied."""
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-
-
-def joined_rows(runs: Sequence[Rows]) -> Rows:
-    lengths, entries = [run.lengths for run in runs], [run.entries for run in runs]
-    return Rows.from_lengths(joined(lengths), joined(entries))
+    def collect(self) -> list[Partition]:
+        return self._partitions
 
 
 def sampled(lengths: Longs, size: float, seed: int) -> Selection:
-    """Random rows, whole and in their order, with about `size` entries in all."""
+    """Choose random whole rows, in their order, with about `size` entries in all."""
     if lengths.sum() <= size:
         return ALL
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(lengths))
     return np.sort(rows[: np.searchsorted(np.cumsum(lengths[rows]), size) + 1])
 
 
-def rows_at(rows: Rows, selection: Selection) -> Rows:
-    return rows if isinstance(selection, slice) else rows.take(selection)
+def sampled_rows(rows: Rows, size: float, seed: int) -> Rows:
+    """The rows that `sampled` chooses."""
+    chosen = sampled(rows.lengths, size, seed)
+    return rows if isinstance(chosen, slice) else rows.take(chosen)

@@ -13,7 +13,7 @@ from foldin.core.store.writer import StoreWriter
 
 
 def drop_old_events(store: Store, settings: Settings, partition: Partition = EVERYBODY) -> int:
-    """Returns how many events went. Ratings, and events with no time, always stay."""
+    """Delete expired events, and return how many. Ratings, and events with no time, stay."""
     if settings.retention is None:
         return 0
     cutoff = now() - microseconds(settings.retention)
@@ -31,7 +31,7 @@ def drop_old_events(store: Store, settings: Settings, partition: Partition = EVE
 
 
 class _Trim:
-    """An edit runs again when a write overtakes it. Only its last run counts."""
+    """The edit that drops one user's old events. If it is retried, its last run counts."""
 
     def __init__(self, cutoff: int) -> None:
         self._cutoff = cutoff

@@ -1,28 +1,25 @@
-"""Reading the store's histories, in shares that can be read side by side."""
+"""Reading the store's histories, in partitions that can be read in parallel."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from foldin.core.catalogue.catalogue import Catalogue
 from foldin.core.data.user import User
-from foldin.core.live.live import Live
 from foldin.core.settings import Settings
 from foldin.core.store.base import EVERYBODY, Partition, Store
 from foldin.core.store.opening import open_store
 from foldin.core.store.replica import Replica
-from foldin.trainer.data.dataset import Dataset, PartitionedDataset, Users, pack_users
+from foldin.trainer.data.dataset import Dataset, UserHistories, pack_users
 from foldin.trainer.data.partitioned import LocalPartitioned, Partitioned
-from foldin.trainer.data.popularity import count_trending
 
 
-class Share(NamedTuple):
-    """Some of a store's users, and the way to that store from where they are worked on."""
+class StorePartition(NamedTuple):
+    """Some of a store's users, with a way to open the store wherever a task runs."""
 
     partition: Partition
     open: Callable[[], AbstractContextManager[Store]]
 
-    def read(self) -> Users:
+    def read(self) -> UserHistories:
         with self.open() as store:
             return pack_users(
                 (stored.user_id, stored.revision, User.unpack(stored.document))
@@ -31,27 +28,13 @@ class Share(NamedTuple):
             )
 
 
-def one_share(store: Store) -> Partitioned[Share]:
-    return LocalPartitioned([Share(EVERYBODY, lambda: nullcontext(store))])
+def one_partition(store: Store) -> Partitioned[StorePartition]:
+    return LocalPartitioned([StorePartition(EVERYBODY, lambda: nullcontext(store))])
 
 
 def load_dataset(settings: Settings) -> Dataset:
+    """Read the whole store into this process."""
     with open_store(settings) as store:
-        (users,), replica = one_share(store).map(Share.read).gather(), Replica(store)
+        (users,), replica = one_partition(store).map(StorePartition.read).collect(), Replica(store)
         replica.sync_catalogue()  # afterwards, so that it holds every item of those histories
     return Dataset(**vars(users), catalogue=replica.live.catalogue, types=settings.types)
-
-
-def recount(
-    store: Store, settings: Settings, shares: Partitioned[Share] | None = None
-) -> PartitionedDataset:
-    """Read the store, and hand its counts to every worker."""
-    replica = Replica(store, Live(Catalogue(lazy=True)))
-    replica.sync()  # so it stands at the feed's position from before the histories were read
-    parts = (shares or one_share(store)).map(Share.read).fixed()
-    replica.sync_catalogue()
-    dataset = PartitionedDataset(parts, replica.live.catalogue, settings.types)
-    # Picks made during the read reach the workers through the feed, and must not count twice.
-    late = {(pick.item, pick.time) for change in replica.changes_ahead() for pick in change.picked}
-    replica.rebase(count_trending(dataset, leave_out=late))
-    return dataset

@@ -11,14 +11,14 @@ from tqdm import tqdm
 from foldin.core.data.records import NO_TIME
 from foldin.core.errors import InvalidInput
 from foldin.core.model.model import Model
-from foldin.core.model.profile import unit
 from foldin.core.numeric.arrays import Array, Codes
+from foldin.core.numeric.linalg import unit
 from foldin.core.ranking.pipeline import rank
 from foldin.core.ranking.query import Query
 from foldin.core.settings import Split, TrainingSettings
 from foldin.trainer.data.dataset import Dataset
 from foldin.trainer.fitting import fit_model
-from foldin.trainer.models.bias_svd.sgd import Epoch
+from foldin.trainer.models.training import Epoch
 from foldin.trainer.validation.holdout import (
     NONE_NEWEST,
     Holdout,
@@ -28,7 +28,7 @@ from foldin.trainer.validation.holdout import (
 from foldin.trainer.validation.metrics import Metrics, diversity, ndcg, standard_error
 from foldin.trainer.validation.replay import Case, Replay
 
-Group = Literal["all", "new", "light", "heavy"]
+UserGroup = Literal["all", "new", "light", "heavy"]
 HEAVY_FROM = 20
 """Records of history. A light user has fewer, and a new one has none that training saw."""
 
@@ -37,10 +37,10 @@ _MAX_NEWEST = _MAX_USERS = 5_000
 
 
 class Outcome(NamedTuple):
-    """Of one case."""
+    """The lists and the rating errors of one case."""
 
     user: int
-    group: Group
+    group: UserGroup
     history_length: int
     wanted: Codes
     """The unseen items that the user went on to like. With none, no list was asked for."""
@@ -58,9 +58,9 @@ class Evaluation:
     curve: list[Epoch]
     outcomes: list[Outcome] = field(default_factory=list)
 
-    def summary(self) -> dict[Group, dict[str, Metrics]]:
-        """By group of users, then by system. A metric with no case to go on is left out."""
-        groups: dict[Group, list[Outcome]] = {"all": self.outcomes}
+    def summary(self) -> dict[UserGroup, dict[str, Metrics]]:
+        """The metrics by group of users, then by system. One with no cases is left out."""
+        groups: dict[UserGroup, list[Outcome]] = {"all": self.outcomes}
         for group in ("new", "light", "heavy"):
             groups[group] = [outcome for outcome in self.outcomes if outcome.group == group]
         return {group: self.measure(outcomes) for group, outcomes in groups.items() if outcomes}
@@ -100,12 +100,12 @@ class Evaluation:
 def evaluate(
     dataset: Dataset, settings: TrainingSettings, split: Split | None = None, k: int = 10
 ) -> Evaluation:
-    """With no split named: by time, or per user where too few records have a time."""
+    """Hold out, train and measure. The default split is by time, or by user if times are few."""
     split = split or ("time" if _is_timed(dataset) else "user")
     holdout = split_records(dataset, split, settings.seed)
     if len(holdout.past.records) == len(dataset.records):
         raise InvalidInput(f"there are too few records to hold any out by {split}: import more")
-    model, curve, _ = fit_model(holdout.past, settings)
+    model, curve = fit_model(holdout.past, settings)
     return Evaluation(split, k, holdout, model, curve, list(_outcomes(Replay(model, holdout), k)))
 
 
@@ -143,7 +143,7 @@ def _outcomes(replay: Replay, k: int) -> Iterator[Outcome]:
             ).items
         if rated := replay.rated(case):
             errors = {"foldin": rated.errors, "bias_only": rated.baseline_errors}
-        group: Group = "heavy" if length >= HEAVY_FROM else "light"
+        group: UserGroup = "heavy" if length >= HEAVY_FROM else "light"
         return Outcome(
             case.row, group if trained_on[case.row] else "new", length, wanted, lists, errors
         )
@@ -166,7 +166,7 @@ def _rating_metrics(outcomes: list[Outcome], system: str) -> Metrics:
 
 
 def _means(users: Array, scores: dict[str, Array], weights: Array) -> Metrics:
-    """Each with its standard error, as `<name>_error`, unless there is only one user."""
+    """Each score's mean and, given two users or more, its standard error as `<name>_error`."""
     means = {}
     for name, values in scores.items():
         means[name] = float(np.average(values, weights=weights))

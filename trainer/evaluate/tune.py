@@ -1,4 +1,4 @@
-"""Searches the training settings, by the rehearsal's metrics."""
+"""Searches the training settings, by the validation metrics, with Optuna."""
 
 import math
 import time
@@ -13,7 +13,7 @@ from foldin.core.settings import TrainingSettings
 from foldin.trainer.data.dataset import Dataset
 from foldin.trainer.models.content import describe_items
 from foldin.trainer.validation.metrics import Metrics
-from foldin.trainer.validation.run import validate
+from foldin.trainer.validation.run import validation_run
 
 Choice = dict[str, float]
 
@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     metrics: Metrics
 
     @property
-    def merit(self) -> float:
+    def objective(self) -> float:
         ndcg, rmse = self.metrics["ndcg"], self.metrics.get("rmse", 1)
         return math.log(ndcg + 1e-6) - _RMSE_WEIGHT * math.log(rmse + 1e-6)
 
@@ -54,7 +54,7 @@ def tune(
     space = _LISTS | (_RATINGS if len(dataset.ratings.entries) else {})
 
     def attempt(choice: Choice, seed: int) -> Trial:
-        metrics = validate(
+        metrics = validation_run(
             dataset, settings.model_copy(update=choice | {"seed": seed}), content
         ).metrics
         if "ndcg" not in metrics:
@@ -71,13 +71,13 @@ def tune(
     while not trials or time.monotonic() + 2 * took < deadline:  # one more, and the check below
         began, asked = time.monotonic(), study.ask(space)
         trials.append(attempt(_rounded(asked.params), settings.seed))
-        study.tell(asked, trials[-1].merit)
+        study.tell(asked, trials[-1].objective)
         report(trials[-1])
         took = time.monotonic() - began
 
-    # The best of many trials flatters itself, so it has to win again with other users measured.
-    found = attempt(max(trials, key=lambda trial: trial.merit).choice, settings.seed + 1)
-    return Tuning(len(trials), start, max(start, found, key=lambda trial: trial.merit))
+    # The best of many trials is biased upwards, so it must win again on other users.
+    found = attempt(max(trials, key=lambda trial: trial.objective).choice, settings.seed + 1)
+    return Tuning(len(trials), start, max(start, found, key=lambda trial: trial.objective))
 
 
 def _rounded(choice: Choice) -> Choice:

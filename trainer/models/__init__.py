@@ -1,1 +1,1 @@
-"""Fitting each part of a model."""
+"""Fitting a model's components. Each has a module of its own name here, with a `fit`."""

@@ -1,1 +1,1 @@
-"""Learns how to blend the signals, from records that the heads were not shown."""
+"""Fitting the ranker to examples of lists and what their users chose."""

@@ -1,4 +1,4 @@
-"""Spark as an engine: the parts of a training, on a cluster."""
+"""Spark as an engine: a training's partitions, on a cluster."""
 
 from foldin.core.errors import FoldinError
 

@@ -33,7 +33,7 @@ _NEEDS_JAVA = "--engine spark needs Java 17 or newer: install it, or set JAVA_HO
 _PATIENCE_SECONDS = 30
 _CLUSTER_PARTITIONS = 16
 _SAMPLE = 2_000_000
-"""Records that the driver takes. No fewer than a rehearsal uses on one machine, or lists suffer."""
+"""Records that the driver takes. No fewer than validation uses on one machine, or lists suffer."""
 _QUIET = Path(__file__).with_name("log4j2.properties")
 _DEFAULTS = {
     "spark.app.name": "foldin train",
@@ -47,7 +47,7 @@ _DEFAULTS = {
     "spark.shuffle.compress": "false",
     "spark.broadcast.compress": "false",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
-    "spark.executorEnv.PYTHONSAFEPATH": "1",  # the working folder may have a `core/` of its own
+    "spark.executorEnv.PYTHONSAFEPATH": "1",  # or the working folder could shadow a module
 }
 _ON_THIS_MACHINE = re.compile(r"local(\[.*)?|spark://(127\.0\.0\.1|localhost):\d+")
 _PYTHON_ERROR = re.compile(r"^([\w.]+): (.*)\s+(SQLSTATE.*\s+)?at org\.apache\.spark\.api", re.M)
@@ -56,6 +56,7 @@ _PYTHON_ERROR = re.compile(r"^([\w.]+): (.*)\s+(SQLSTATE.*\s+)?at org\.apache\.s
 
 @contextmanager
 def spark_context(engine: EngineSettings) -> Iterator[SparkContext]:
+    """Run a Spark context. Its failures are raised as foldin's errors."""
     master = engine.master or ""
     _check_java()
     _check_reachable(master)
@@ -76,13 +77,13 @@ def spark_context(engine: EngineSettings) -> Iterator[SparkContext]:
 def cluster_partitions(
     spark: SparkContext, count: int | None, sample: int = _SAMPLE
 ) -> Partitioned[int]:
-    """Numbered parts, once the cluster has shown that it can run this foldin."""
+    """The partitions' numbers, after checking that the cluster runs this version of foldin."""
     note = "Waiting for Spark: has the cluster a worker with free cores and memory?"
     reminder = threading.Timer(_PATIENCE_SECONDS, print, [note], {"file": sys.stderr})
     reminder.start()
     try:
         probe = SparkPartitioned.numbered(spark, spark.defaultParallelism, sample)
-        found = set(probe.map(lambda _: version("foldin")).gather())
+        found = set(probe.map(lambda _: version("foldin")).collect())
     finally:
         reminder.cancel()
     if others := found - {ours := version("foldin")}:
@@ -92,7 +93,7 @@ def cluster_partitions(
 
 
 def default_partitions(options: dict[str, str]) -> int:
-    """One for each core asked for, up to a power of two, which lines up with Redis's shards.
+    """One partition for each core asked for, rounded up to a power of two like Redis's shards.
 
     The cores that a cluster has granted so far vary from run to run, and the model would with them.
     """

@@ -11,14 +11,14 @@ from foldin.core.settings import Settings
 from foldin.core.store.base import Partition, Store
 from foldin.core.store.opening import open_store, store_folder
 from foldin.trainer.data.partitioned import Partitioned
-from foldin.trainer.data.store_partitions import Share
+from foldin.trainer.data.store_partitions import StorePartition
 
 
-def shares_of(settings: Settings, numbers: Partitioned[int]) -> Partitioned[Share]:
+def store_partitions(settings: Settings, numbers: Partitioned[int]) -> Partitioned[StorePartition]:
     if folder := store_folder(settings):
         settings = settings.model_copy(update={"store": str(folder)})  # tasks run in other folders
     opener, total = partial(_open, settings, socket.gethostname()), numbers.count
-    return numbers.map(lambda number: Share(Partition(number, total), opener))
+    return numbers.map(lambda number: StorePartition(Partition(number, total), opener))
 
 
 def _open(settings: Settings, driver: str) -> Store:

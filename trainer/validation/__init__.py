@@ -1,1 +1,1 @@
-"""Measuring models on held-out records."""
+"""Validation: fit without some records, then replay those to learn from them and to measure."""

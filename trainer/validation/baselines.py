@@ -22,7 +22,7 @@ class BiasOnly:
             user_bias = np.bincount(users, values - self._bias[items], len(ratings)) / user_counts
 
     def predict(self, ratings: Array, items: Codes) -> Array:
-        """From a user's rating records so far, so that it follows new ratings as foldin does."""
+        """Predict from a user's ratings so far, so that it follows new ratings as foldin does."""
         surprise = self._scale.standardise(ratings["value"]) - self._bias[ratings["item"]]
         user_bias = surprise.sum() / (len(ratings) + _USER_SHRINK)
         return self._scale.restore(user_bias + self._bias[items])

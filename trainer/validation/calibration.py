@@ -1,4 +1,4 @@
-"""Fits the rating head's calibration to its errors on ratings that it had not seen."""
+"""Fits BiasSVD's calibration to its errors on held-out ratings."""
 
 import numpy as np
 
@@ -8,14 +8,15 @@ from foldin.core.numeric.arrays import Floats
 from foldin.trainer.validation.replay import Rated
 
 _RIDGE = 80
-_VOICE = 100
+_MAX_WEIGHT = 100
 """No case outweighs this many ratings."""
 
 
 def fit_calibration(scale: Scale, cases: list[Rated]) -> Floats:
-    gram, pull = _RIDGE * np.eye(TERMS), np.zeros(TERMS)
+    """Ridge regression of the errors on the calibration's terms."""
+    gram, moment = _RIDGE * np.eye(TERMS), np.zeros(TERMS)
     for ratings, (linear, terms), _, _ in cases:
-        weight = min(1, _VOICE / len(ratings))
+        weight = min(1, _MAX_WEIGHT / len(ratings))
         gram += weight * terms.T @ terms
-        pull += weight * (scale.standardise(ratings) - linear) @ terms
-    return np.linalg.solve(gram, pull).astype(np.float32)
+        moment += weight * (scale.standardise(ratings) - linear) @ terms
+    return np.linalg.solve(gram, moment).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The quality gate: keeps a clearly worse model from serving, and gives any doubt to the new."""
+"""The quality gate, which keeps a clearly worse model from serving."""
 
 from foldin.core.data.records import DAY, now
 from foldin.core.registry.registry import Version
@@ -7,11 +7,15 @@ from foldin.trainer.validation.metrics import Metrics
 _TOLERANCE = {"ndcg": 0.25, "rmse": 0.05}
 _STANDARD_ERRORS = 3
 _SAME_DATA = 0.1
-_FRESH_FOR = DAY
+_RECENT_FOR = DAY
 
 
 def objection(metrics: Metrics, records: int, serving: Version | None) -> str | None:
-    """Why the model must not serve, if there is a reason."""
+    """Why the model must not serve, or None.
+
+    It must be worse than a baseline or the serving version by both a share and three standard
+    errors.
+    """
     rivals = {
         "the popularity baseline": {"ndcg": metrics.get("baseline_ndcg")},
         "the bias-only baseline": {"rmse": metrics.get("baseline_rmse")},
@@ -32,6 +36,6 @@ def objection(metrics: Metrics, records: int, serving: Version | None) -> str | 
 
 
 def _is_comparable(serving: Version, records: int) -> bool:
-    """Figures from other data say little, and an old model should give way in any case."""
+    """Whether the serving version is recent and had about the same data. If not, it gives way."""
     moved = abs(records - serving.info["records"]) > _SAME_DATA * records
-    return not moved and now() - serving.created_at < _FRESH_FOR
+    return not moved and now() - serving.created_at < _RECENT_FOR

@@ -14,13 +14,13 @@ NONE_NEWEST: Longs = np.empty(0, np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """No user has both kinds of held-out record."""
+    """A data set with two kinds of held-out record. No user has both."""
 
     dataset: Dataset
     newest: Longs
     """The places of the newest records of all, in time order. They are replayed one by one."""
     hidden: Mask
-    """Other records. Each user's are to be guessed from the rest of that user's history."""
+    """Other records. Each user's are to be predicted from the rest of that user's history."""
 
     @cached_property
     def past(self) -> Dataset:
@@ -30,7 +30,7 @@ class Holdout:
 
 
 def newest_records(dataset: Dataset, count: int) -> Longs:
-    """Up to `count` places, in time order. Records with no time are never among them."""
+    """The places of up to `count` newest records, in time order. Each has a time."""
     if not count:
         return NONE_NEWEST
     times = dataset.records["time"]
@@ -40,7 +40,7 @@ def newest_records(dataset: Dataset, count: int) -> Longs:
 
 
 def ends_of_histories(dataset: Dataset, users: Longs, share: float) -> Mask:
-    """The last `share` of each of these users' records, rounded down."""
+    """Mark the last `share` of each of these users' records, rounded down."""
     offsets, ends = dataset.histories.offsets, np.zeros(len(dataset.records), np.bool_)
     for start, end in zip(offsets[users].tolist(), offsets[users + 1].tolist(), strict=True):
         ends[end - int((end - start) * share) : end] = True

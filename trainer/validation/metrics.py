@@ -1,4 +1,4 @@
-"""The arithmetic of the metrics. An estimate comes with its standard error."""
+"""Metrics of lists and ratings, and their standard errors."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ Metrics = dict[str, float]
 
 
 def ndcg(hits: Mask, wanted: int, k: int) -> float:
-    """`hits` marks, in a list's order, which items were among the `wanted`."""
+    """NDCG@k. `hits` marks, in a list's order, which items were among the `wanted`."""
     if not wanted:
         return 0.0
     discounts = 1 / np.log2(np.arange(2, k + 2))
@@ -25,7 +25,7 @@ def diversity(tastes: Floats) -> float:
 
 
 def mean_by_user(users: Sequence[int], values: Sequence[float]) -> tuple[float, float]:
-    """Users weigh equally, however many values each has."""
+    """The mean over users of each user's mean, and its standard error."""
     _, groups = np.unique(users, return_inverse=True)
     means = np.bincount(groups, values) / np.bincount(groups)
     # Scores lie in 0..1. The added 1 keeps a few equal ones from looking certain.
@@ -33,12 +33,15 @@ def mean_by_user(users: Sequence[int], values: Sequence[float]) -> tuple[float, 
 
 
 def root_mean_square(errors: Array) -> tuple[float, float]:
+    """The RMSE, and a generous standard error, since one user's errors are correlated."""
     rmse = float(np.sqrt(np.square(errors).mean()))
     return rmse, rmse / float(np.sqrt(len(errors)))  # generous: one user's errors go together
 
 
 def standard_error(users: Array, values: Array, weights: Array) -> float:
-    """Of a weighted mean over at least two users. Only different users' values are independent."""
+    """The standard error of a weighted mean, clustered by user. It needs at least two users."""
     _, groups = np.unique(users, return_inverse=True)
-    pulls = np.bincount(groups, weights * (values - np.average(values, weights=weights)))
-    return float(np.sqrt(pulls @ pulls * len(pulls) / (len(pulls) - 1)) / weights.sum())
+    residuals = np.bincount(groups, weights * (values - np.average(values, weights=weights)))
+    return float(
+        np.sqrt(residuals @ residuals * len(residuals) / (len(residuals) - 1)) / weights.sum()
+    )

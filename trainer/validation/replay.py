@@ -1,4 +1,4 @@
-"""Walks through what was held out, as the service would have met it."""
+"""Replays held-out records, as the service would have met them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,34 +13,39 @@ from foldin.core.live.change import describe_change
 from foldin.core.live.live import Live
 from foldin.core.model.bias_svd import RawPrediction
 from foldin.core.model.model import Model
-from foldin.core.model.profile import Profile, fold_in, raw_predictions
+from foldin.core.model.predictions import raw_predictions
+from foldin.core.model.profile import Profile, fold_in
 from foldin.core.numeric.arrays import Array, Codes
 from foldin.core.ranking.new_items import with_new_items
 from foldin.trainer.data.popularity import count_trending
 from foldin.trainer.validation.baselines import BiasOnly
 from foldin.trainer.validation.holdout import Holdout
 
-_RECORDS_PER_PLACING = 250
+_RECORDS_PER_FOLD_IN = 250
 
 
 class Case(NamedTuple):
+    """One user at one moment, and what they did next."""
+
     row: int
     """The user's place in the data set."""
     user: User
-    """As known so far."""
+    """The user as known so far."""
     future: Array
-    """The records to guess."""
+    """The records to predict."""
 
 
 class Rated(NamedTuple):
+    """A case's ratings, with foldin's and the baseline's errors on them."""
+
     ratings: Array
-    guess: RawPrediction
+    raw: RawPrediction
     errors: Array
     baseline_errors: Array
 
 
 class Replay:
-    """`model` and `live` are as they stood at the case that was last handed out."""
+    """Yields cases. `model` and `live` are as they stood at the case that was yielded last."""
 
     def __init__(self, model: Model, holdout: Holdout) -> None:
         self.holdout, self.types = holdout, holdout.dataset.types
@@ -55,13 +60,13 @@ class Replay:
         self._liked_kinds = set(self.types.kinds[self.types.weights > 0].tolist())
 
     def hidden(self) -> Iterator[Case]:
-        """Each user with hidden records. Nothing is learned from them."""
+        """A case for each user with hidden records. These do not change `live`."""
         histories = self.holdout.dataset.histories.keeping(self.holdout.hidden)
         for row in np.flatnonzero(histories.lengths).tolist():
             yield Case(row, self._user(row, self.holdout.past.histories[row]), histories[row])
 
     def newest(self) -> Iterator[Case]:
-        """Each of the newest records, just before it is written."""
+        """A case for each of the newest records. Each is applied to `live` after its case."""
         dataset, places = self.holdout.dataset, self.holdout.newest
         offsets, records = dataset.histories.offsets, dataset.records
         rows = np.searchsorted(offsets, places, side="right") - 1
@@ -69,14 +74,16 @@ class Replay:
             before = self._user(row, records[offsets[row] : place])
             yield Case(row, before, records[place : place + 1])
             self._write(before.history, self._user(row, records[offsets[row] : place + 1]).history)
-            if done % _RECORDS_PER_PLACING == 0:
+            if done % _RECORDS_PER_FOLD_IN == 0:
                 self.model = with_new_items(self.model, self.live)
 
     def profile(self, case: Case) -> Profile:
         return fold_in(self.model, case.user, self.types)
 
     def liked(self, case: Case) -> Codes:
-        """The items that the user went on to pick, or to rate at the mean or above."""
+        """The items that the user went on to interact with positively, less those rated below the
+        mean.
+        """
         mean = self.model.bias_svd.scale.mean if self.model.bias_svd else -np.inf
         liked = {
             item
@@ -88,13 +95,13 @@ class Replay:
     def rated(self, case: Case) -> Rated | None:
         """The case's ratings, if it has any, beside what was predicted for them."""
         known, future = (r[r["kind"] == RATING] for r in (case.user.history.records, case.future))
-        head, items, ratings = self.model.bias_svd, future["item"].copy(), future["value"]
-        if not (head and self._baseline and len(future)):
+        svd, items, ratings = self.model.bias_svd, future["item"].copy(), future["value"]
+        if not (svd and self._baseline and len(future)):
             return None
-        guess = raw_predictions(head, case.user, self.types, items, future["time"].copy())
-        ratings = ratings.clip(head.scale.low, head.scale.high)  # or one wild one is the RMSE
+        raw = raw_predictions(svd, case.user, self.types, items, future["time"].copy())
+        ratings = ratings.clip(svd.scale.low, svd.scale.high)  # or one wild one is the RMSE
         baseline = self._baseline.predict(known, items)
-        return Rated(ratings, guess, head.ratings(guess) - ratings, baseline - ratings)
+        return Rated(ratings, raw, svd.ratings(raw) - ratings, baseline - ratings)
 
     def _user(self, row: int, records: Array) -> User:
         history = History(records, frozenset(self.types.by_name))
@@ -108,7 +115,7 @@ class Replay:
 
 
 def advanced(case: Case, steps: int, ahead: int) -> Case:
-    """The case once `steps` of its records are known, with the `ahead` after those to guess."""
+    """The case once `steps` of its records are known, with the next `ahead` as its future."""
     records = np.concatenate([case.user.history.records, case.future[:steps]])
     user = replace(case.user, history=replace(case.user.history, records=records))
     return Case(case.row, user, case.future[steps : steps + ahead])

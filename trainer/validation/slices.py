@@ -1,7 +1,7 @@
-"""What a rehearsal holds out, and how much each part of it weighs with the ranker.
+"""The slices of data that validation holds out, and the weight of each for the ranker.
 
-The newest records show what is wanted now, but come from few users where histories are long.
-Other users' latest records show many tastes. Newcomers, held out whole, show short histories.
+The newest records show what is wanted now, but come from few users where histories are long. Other
+users' latest records show many tastes. Newcomers, held out whole, show short histories.
 """
 
 from collections.abc import Iterable
@@ -25,23 +25,25 @@ _REPEAT_SHARE = 0.02
 
 
 class HoldoutSlice(NamedTuple):
+    """One kind of held-out case."""
+
     weight: float
     cases: Iterable[Case]
     size: int
     is_typical: bool = True
-    """False where it meets the same records again and again, which would skew the metrics."""
+    """False where it uses the same records several times, which would skew the metrics."""
 
 
 def has_repeats(dataset: Dataset) -> bool:
     """Whether users come back to items that they have seen, as a grocer's do."""
     types, records = dataset.types, dataset.records
-    picks = dataset.histories.keeping(np.isin(records["kind"], types.kinds[types.seen]))
-    pairs = np.sort(picks.owners().astype(np.int64) << 32 | picks.entries["item"])
+    seen = dataset.histories.keeping(np.isin(records["kind"], types.kinds[types.seen]))
+    pairs = np.sort(seen.owners().astype(np.int64) << 32 | seen.entries["item"])
     return bool(np.count_nonzero(pairs[1:] == pairs[:-1]) > _REPEAT_SHARE * len(records))
 
 
 def sample_of(dataset: Dataset, random: np.random.Generator) -> Dataset:
-    """Whole histories, and few enough that a rehearsal's time has a bound."""
+    """A sample of whole histories, small enough to bound validation's time."""
     if len(dataset.records) <= _MAX_RECORDS:
         return dataset
     chosen = random.random(len(dataset.user_ids)) < _MAX_RECORDS / len(dataset.records)
@@ -49,6 +51,7 @@ def sample_of(dataset: Dataset, random: np.random.Generator) -> Dataset:
 
 
 def hold_out(dataset: Dataset, random: np.random.Generator, *, with_repeats: bool) -> Holdout:
+    """Choose the records of the three slices."""
     lengths = dataset.histories.lengths
     newest = newest_records(dataset, min(_NEWEST, int(len(dataset.records) * _NEWEST_SHARE)))
     free = lengths >= 2
@@ -58,21 +61,21 @@ def hold_out(dataset: Dataset, random: np.random.Generator, *, with_repeats: boo
     latest = ends_of_histories(
         dataset, others[lengths[others] * _LAST_SHARE >= 1][:_USERS], _LAST_SHARE
     )
-    if with_repeats:  # a repeat is asked for as a visit begins, and hardly within one
-        latest = _whole_sittings(dataset, latest)
+    if with_repeats:  # a repeat is asked for as a session begins, and hardly within one
+        latest = _whole_sessions(dataset, latest)
     return Holdout(dataset, newest, latest | ends_of_histories(dataset, newcomers, 1))
 
 
-def _whole_sittings(dataset: Dataset, ends: Mask) -> Mask:
-    """The ends, from the start of the sitting that each begins in, unless that is the first."""
+def _whole_sessions(dataset: Dataset, ends: Mask) -> Mask:
+    """Extend the ends of histories back to a session's start, unless that is the user's first."""
     histories, times = dataset.histories, dataset.records["time"]
     first = histories.places() == 0
-    sitting = np.cumsum(first | (times > np.roll(times, 1) + SESSION_GAP))
-    return ends | (np.isin(sitting, sitting[ends]) & ~np.isin(sitting, sitting[first]))
+    session = np.cumsum(first | (times > np.roll(times, 1) + SESSION_GAP))
+    return ends | (np.isin(session, session[ends]) & ~np.isin(session, session[first]))
 
 
 def slices_of(replay: Replay, *, with_repeats: bool) -> list[HoldoutSlice]:
-    """To be gone through in this order, since the last moves time on."""
+    """The slices, to be replayed in this order, since the last advances the time."""
     holdout, hidden = replay.holdout, list(replay.hidden())
     latest = [case for case in hidden if len(case.user.history)]
     first_steps = [
@@ -81,7 +84,7 @@ def slices_of(replay: Replay, *, with_repeats: bool) -> list[HoldoutSlice]:
         for steps in _FIRST_STEPS
         if not len(case.user.history) and steps < len(case.future)
     ]
-    # Newcomers among the newest records teach the same better, for they meet today's trends.
+    # Newcomers among the newest records are better examples, since they see today's trends.
     arrivals = np.isin(holdout.dataset.histories.offsets[:-1], holdout.newest)
     arrivals &= holdout.dataset.histories.lengths > 0
     need = _ENOUGH_NEWCOMERS / (_ENOUGH_NEWCOMERS + int(arrivals.sum()))

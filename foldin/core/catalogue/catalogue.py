@@ -18,7 +18,8 @@ from foldin.core.catalogue.titles import TitleIndex
 from foldin.core.data.durations import microseconds
 from foldin.core.data.records import NO_TIME, now, parse_time
 from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Longs, Mask, frozen, grown
-from foldin.core.numeric.top_k import first_eligible, top_k
+from foldin.core.numeric.sets import first_eligible
+from foldin.core.numeric.top_k import top_k
 
 UNKNOWN = -1
 """The code of an id that the catalogue does not hold."""

@@ -1,1 +1,1 @@
-"""What changes between trainings. No I/O."""
+"""What changes between trainings, as a worker learns it from the feed of writes. No I/O."""

@@ -1,1 +1,1 @@
-"""A published model, and fold-in. No I/O."""
+"""A published model, its components, and fold-in. No I/O."""

@@ -1,4 +1,4 @@
-"""The row solve of the rating head: one side's posterior, with the other side's held fixed.
+"""BiasSVD's variational Bayesian step: one side's posterior, with the other side's fixed.
 
 Users and items take turns through the same code. A user's vector is (p, slope, b_user), an item's
 is (q, b_item), and a rating is p·q + slope b_item + b_user.
@@ -12,14 +12,15 @@ from foldin.core.data.records import NO_TIME
 from foldin.core.model.drift import plan_smoothing, smooth
 from foldin.core.numeric.arrays import Codes, Doubles, Floats, Longs, frozen
 from foldin.core.numeric.kernel import kernel
+from foldin.core.numeric.linalg import invert
 from foldin.core.numeric.prefetch import prefetch_rows
 
 _ROUNDS = 3
 _LOOKAHEAD = 8  # ratings
 _USUAL_RATINGS = 25
-"""A user's own errors say as much of their noise as everybody's do once they have this many."""
+"""The strength, in ratings, of the prior that a user's noise is the usual one."""
 _FEW_RATERS = 200
-"""Past this, trust fades: noise has averaged out, and it would only favour the steady users."""
+"""Past this many ratings of an item the weights fade to 1, since noise has averaged out."""
 
 
 class Observed(NamedTuple):
@@ -32,13 +33,17 @@ class Observed(NamedTuple):
 
 
 class OtherSide(NamedTuple):
+    """The posteriors of the side that is held fixed."""
+
     means: Floats
     variances: Floats
-    trust: Floats = frozen(np.zeros(0, np.float32))
-    """What each row's ratings weigh. Where it is empty, they all weigh 1."""
+    weights: Floats = frozen(np.zeros(0, np.float32))
+    """The weight of each row's ratings. Empty means 1 for all."""
 
 
 class Prior(NamedTuple):
+    """The precision of a row's vector, the noise's variance, and each drift's process."""
+
     precision: Floats
     noise: float
     drift_scales: Doubles
@@ -46,6 +51,8 @@ class Prior(NamedTuple):
 
 
 class Posterior(NamedTuple):
+    """The solution, with a row for each user or item."""
+
     means: Floats
     variances: Floats
     squared_error: Floats
@@ -65,7 +72,7 @@ def solve_ratings(
         rⱼ = x·yⱼ + cⱼ + Σₗ fₗ(tⱼ) + εⱼ,    x ~ N(prior mean, diag(precision)⁻¹)
 
     where yⱼ and cⱼ come from the other side's vector, itself uncertain, and fₗ are the row's
-    drifts. Each equation, but for its drifts, is scaled by the root of the other side's trust.
+    drifts. Each equation, but for its drifts, is scaled by the root of the other side's weight.
     It solves for x and for each drift in turn, a few times over.
     """
     rows, scales = len(observed.offsets) - 1, len(prior.drift_scales)
@@ -81,8 +88,8 @@ def solve_ratings(
     return out
 
 
-def trust_in(users: Posterior, offsets: Longs, noise: float) -> Floats:
-    """The usual noise over each user's own: an erratic user's ratings say less about an item."""
+def user_weights(users: Posterior, offsets: Longs, noise: float) -> Floats:
+    """Each user's weight: the usual noise over their own, so that erratic raters count less."""
     errors = users.squared_error / noise
     return np.asarray((_USUAL_RATINGS + np.diff(offsets)) / (_USUAL_RATINGS + errors), np.float32)
 
@@ -101,8 +108,9 @@ def _solve_rows(observed: Observed, other: OtherSide, prior: Prior, out: Posteri
 def _solve_row(
     row: int, observed: Observed, other: OtherSide, prior: Prior, out: Posterior
 ) -> None:
+    """Solve one row by backfitting, and write it to `out`. `beta` is 1 / the noise's variance."""
     start, end = observed.offsets[row], observed.offsets[row + 1]
-    n, size, trust = end - start, len(prior.precision), np.float32(1 / prior.noise)
+    n, size, beta = end - start, len(prior.precision), np.float32(1 / prior.noise)
     design, residual, spread = _gather(
         observed.others[start:end], observed.values[start:end], other, size
     )
@@ -110,9 +118,9 @@ def _solve_row(
     covariance = np.dot(design.T, design)
     for k in range(size):
         for m in range(size):
-            covariance[k, m] *= trust
-        covariance[k, k] += trust * spread[k] + prior.precision[k]
-    _invert(covariance)
+            covariance[k, m] *= beta
+        covariance[k, k] += beta * spread[k] + prior.precision[k]
+    invert(covariance)
 
     times = observed.times[start:end]
     timed = np.searchsorted(times, NO_TIME + 1)
@@ -128,11 +136,11 @@ def _solve_row(
     # Each step corrects x, or one drift, by what is left unexplained so far.
     x, prior_mean = np.zeros(size, np.float32), out.means[row]
     for _ in range(_ROUNDS if drifting else 1):
-        pull = np.dot(residual, design)
+        gradient = np.dot(residual, design)
         for k in range(size):
-            pull[k] = trust * (pull[k] - spread[k] * x[k])
-            pull[k] += prior.precision[k] * (prior_mean[k] - x[k])
-        step = np.dot(covariance, pull)
+            gradient[k] = beta * (gradient[k] - spread[k] * x[k])
+            gradient[k] += prior.precision[k] * (prior_mean[k] - x[k])
+        step = np.dot(covariance, gradient)
         for k in range(size):
             x[k] += step[k]
         for j, change in enumerate(np.dot(design, step)):
@@ -148,7 +156,7 @@ def _solve_row(
     error += prior.noise * freedom
     for place, level in enumerate(drifting):
         # The smoother took x for known. Counting what x has used again would shrink drifts to 0.
-        out.drift_energy[row, level] = trust * np.dot(drift[place], residual[timed:])
+        out.drift_energy[row, level] = beta * np.dot(drift[place], residual[timed:])
         out.drift_freedom[row, level] = plans[place][1] * max(1 - freedom / n, 0)
         error += prior.noise * out.drift_freedom[row, level]
         for j in range(n - timed):
@@ -164,16 +172,16 @@ def _gather(
 
     A user's rows are (q, b_item, 1). An item's are (p, slope), and b_user comes off its targets.
     """
-    means, variances, trust = other
+    means, variances, weights = other
     width = means.shape[1]
     design, target = np.empty((len(others), size), np.float32), np.empty(len(others), np.float32)
     spread = np.zeros(max(size, width), np.float32)
-    sway = _FEW_RATERS / (_FEW_RATERS + len(others))
+    fading = _FEW_RATERS / (_FEW_RATERS + len(others))
     for j, index in enumerate(others):
         coming = others[min(j + _LOOKAHEAD, len(others) - 1)]
         prefetch_rows(means, coming, coming + 1)
         prefetch_rows(variances, coming, coming + 1)
-        weight = np.float32(1 + sway * (trust[index] - 1) if len(trust) else 1)
+        weight = np.float32(1 + fading * (weights[index] - 1) if len(weights) else 1)
         root = np.sqrt(weight)
         for k in range(min(size, width)):
             design[j, k] = root * means[index, k]
@@ -184,22 +192,3 @@ def _gather(
         else:
             target[j] = root * (values[j] - means[index, size])
     return design, target, spread
-
-
-@kernel
-def _invert(matrix: Floats) -> None:
-    """Gauss-Jordan in place. Whole-row updates suit SIMD, and at these sizes they beat LAPACK."""
-    size = len(matrix)
-    pivot_row = np.empty(size, np.float32)
-    for k in range(size):
-        inverse = np.float32(1) / matrix[k, k]
-        for m in range(size):
-            pivot_row[m] = matrix[k, m] * inverse
-        for i in range(size):
-            factor = matrix[i, k]
-            for m in range(size):
-                matrix[i, m] -= factor * pivot_row[m]
-            matrix[i, k] = -factor * inverse  # last: a row that was just written is slow to load
-        for m in range(size):
-            matrix[k, m] = pivot_row[m]
-        matrix[k, k] = inverse

@@ -1,7 +1,7 @@
-"""Bends the rating head's linear guess to how people use a scale.
+"""A learned quadratic correction of BiasSVD's predictions, for how people use a rating scale.
 
-Somebody who gives only 7s and 8s spreads items less than somebody who uses 1 to 10, and nobody
-can go far above the top mark.
+Somebody who gives only 7s and 8s spreads items less than somebody who uses 1 to 10, and nobody can
+go above the top mark.
 """
 
 import numpy as np
@@ -16,10 +16,13 @@ _PRIOR_RATINGS = 3
 
 
 @kernel
-def calibration_terms(appeal: Floats, bias: float, spread: float) -> Floats:
-    """A row of terms for each item. `appeal` is p·q + slope b_item; the rest are the user's."""
-    terms = np.empty((len(appeal), TERMS), np.float32)
-    for row, a in enumerate(appeal):
+def calibration_terms(preference: Floats, bias: float, spread: float) -> Floats:
+    """The correction's inputs, a row for each item.
+
+    `preference` is p·q + slope b_item. `bias` and `spread` are the user's.
+    """
+    terms = np.empty((len(preference), TERMS), np.float32)
+    for row, a in enumerate(preference):
         line, square = terms[row], min(a * a, 4)
         line[0], line[1], line[2], line[3] = 1, a, bias, spread
         line[4], line[5], line[6], line[7] = a * bias, a * spread, bias * spread, square
@@ -28,6 +31,7 @@ def calibration_terms(appeal: Floats, bias: float, spread: float) -> Floats:
 
 @kernel
 def calibrated(linear: Floats, terms: Floats, weights: Floats) -> Floats:
+    """linear + terms · weights."""
     out = linear.copy()
     for row in range(len(out)):
         for term in range(TERMS):
@@ -37,7 +41,7 @@ def calibrated(linear: Floats, terms: Floats, weights: Floats) -> Floats:
 
 @kernel
 def spread_of(ratings: Floats) -> float:
-    """How much more one user's standardised ratings vary than most users' do."""
+    """How far the deviation of a user's standardised ratings exceeds the usual one, shrunk."""
     n = len(ratings)
     if n < 2:
         return 0.0

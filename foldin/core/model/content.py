@@ -1,44 +1,41 @@
-"""The content head: what items are about, and what attributes say where there is no history."""
+"""Content-based matching: items as TF-IDF vectors of their attributes."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from foldin.core.model.codec import UNSAVED
-from foldin.core.model.tokens import HASHED, TERM, TOKENS, UNIFORM_IDF, TokenMap
+from foldin.core.model.component import Component
+from foldin.core.model.tokens import HASHED, TERM, TOKENS, UNIFORM_IDF
 from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Floats, Longs, frozen
 from foldin.core.numeric.kernel import kernel
-from foldin.core.numeric.rows import Rows
+from foldin.core.numeric.rows import Rows, joined_rows
 
 NO_TERMS = Rows(np.zeros(1, np.int64), np.empty(0, TERM))
-_NOBODY = Rows(np.zeros(1, np.int64), NO_CODES)
+_NO_ITEMS = Rows(np.zeros(1, np.int64), NO_CODES)
 
 
 @dataclass(frozen=True, eq=False)
-class Content:
-    """A map is None where training had too few attributes to learn it."""
+class Content(Component):
+    """Each item's terms, as a sparse vector of length 1 over the tokens."""
+
+    name = "content"
 
     catalogue_version: int = 0
-    """The descriptions are as of this version."""
+    """The terms are as of this version of the catalogue."""
     idf: Floats = field(default_factory=lambda: UNIFORM_IDF)
-    """By token. The last entry stands for all further tokens."""
+    """Each token's inverse document frequency. The last entry stands for all further tokens."""
     trained: Rows = NO_TERMS
     """By code, each item's weighted terms."""
-    by_token: Rows = _NOBODY
-    """The items that have each token, in order."""
+    by_token: Rows = _NO_ITEMS
+    """The inverted index: the items that have each token, in order."""
     weights_by_token: Floats = field(default_factory=lambda: np.empty(0, np.float32))
-    """Beside `by_token`'s entries, as far as the tokens are hashed ones. Filled in if not given."""
-    to_picking: TokenMap | None = None
-    to_rating: TokenMap | None = None
-    """From an item's terms to the vectors that it starts from."""
-    from_tags: TokenMap | None = None
-    from_user_attributes: TokenMap | None = None
-    """To the picking vector that a user starts from."""
-    fresh_codes: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
-    """Sorted: the items that were described, or changed, after training."""
-    fresh: Rows = field(default=NO_TERMS, metadata=UNSAVED)
-    fresh_rows: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
-    """By code, an item's row in `fresh`, or -1."""
+    """The weight of each entry of `by_token`, for the hashed tokens. Computed if not given."""
+    new_codes: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
+    """The items whose attributes were added or changed after training, sorted."""
+    new: Rows = field(default=NO_TERMS, metadata=UNSAVED)
+    new_rows: Codes = field(default_factory=lambda: NO_CODES, metadata=UNSAVED)
+    """By code, an item's row in `new`, or -1."""
 
     def __post_init__(self) -> None:
         if len(self.by_token) and len(self.weights_by_token) < self.by_token.offsets[HASHED]:
@@ -47,65 +44,63 @@ class Content:
 
     @property
     def is_empty(self) -> bool:
-        return not len(self.trained.entries) and not len(self.fresh.entries)
+        return not len(self.trained.entries) and not len(self.new.entries)
 
-    def with_fresh(self, codes: Codes, terms: Rows, catalogue_version: int) -> Content:
-        merged, rows = np.unique(np.concatenate([codes, self.fresh_codes]), return_index=True)
-        fresh = terms.followed_by(self.fresh).take(rows)
-        fresh_rows = np.full(merged.max(initial=-1) + 1, -1, np.int32)
-        fresh_rows[merged] = np.arange(len(merged))
+    def with_new(self, codes: Codes, terms: Rows, catalogue_version: int) -> Content:
+        """A copy in which these items have these terms."""
+        merged, rows = np.unique(np.concatenate([codes, self.new_codes]), return_index=True)
+        new = joined_rows([terms, self.new]).take(rows)
+        new_rows = np.full(merged.max(initial=-1) + 1, -1, np.int32)
+        new_rows[merged] = np.arange(len(merged))
         return replace(
             self,
             catalogue_version=catalogue_version,
-            fresh_codes=merged,
-            fresh=fresh,
-            fresh_rows=fresh_rows,
+            new_codes=merged,
+            new=new,
+            new_rows=new_rows,
         )
 
     def terms_of(self, items: Codes) -> Rows:
         return Rows(*_terms_of(self._tables(), items))
 
-    def holders(self, items: Codes, tokens: Codes) -> Rows:
+    def matching_tokens(self, items: Codes, tokens: Codes) -> Rows:
         """For each item, the places in `tokens` of those that it has."""
         places = np.full(TOKENS, -1, np.int32)
         places[tokens] = np.arange(len(tokens))
-        return Rows(*_holders(self._tables(), items, places))
+        return Rows(*_matching_tokens(self._tables(), items, places))
 
-    def all_holders(self, tokens: Codes) -> tuple[Codes, Codes]:
-        """Pairs of an item and the place in `tokens` of one that it has."""
+    def items_with(self, tokens: Codes) -> tuple[Codes, Codes]:
+        """All items that have any of the tokens, and the place in `tokens` of each match."""
         trained = self.by_token.take(tokens if len(self.by_token) else NO_CODES)
-        trained = trained.keeping(~np.isin(trained.entries, self.fresh_codes))
-        fresh = self.holders(self.fresh_codes, tokens)
-        items = np.concatenate([trained.entries, self.fresh_codes[fresh.owners()]])
-        return items, np.concatenate([trained.owners(), fresh.entries])
+        trained = trained.keeping(~np.isin(trained.entries, self.new_codes))
+        new = self.matching_tokens(self.new_codes, tokens)
+        items = np.concatenate([trained.entries, self.new_codes[new.owners()]])
+        return items, np.concatenate([trained.owners(), new.entries])
 
-    def mix(self, items: Codes, strengths: Floats) -> Floats:
-        """By token, the sum of the items' terms."""
-        return _mix(self._tables(), items, strengths)
+    def weighted_sum(self, items: Codes, strengths: Floats) -> Floats:
+        """The sum of the items' vectors, each times its strength, as a dense query."""
+        return _weighted_sum(self._tables(), items, strengths)
 
-    def match(self, items: Codes, mix: Floats) -> Floats:
-        """Each item's inner product with a mix."""
-        return _match(self._tables(), items, mix)
+    def match(self, items: Codes, query: Floats) -> Floats:
+        """Each item's inner product with a dense query."""
+        return _match(self._tables(), items, query)
 
-    def match_all(self, mix: Floats) -> Floats:
-        """`match` by code, for a mix that has no embedding.
-
-        It reads only the terms that the mix shares, which are a few in a hundred.
-        """
-        found = np.zeros(max(len(self.trained), len(self.fresh_rows)), np.float32)
+    def match_all(self, query: Floats) -> Floats:
+        """`match` for all items, through the inverted index. The query must have no embedding."""
+        found = np.zeros(max(len(self.trained), len(self.new_rows)), np.float32)
         offsets, items = frozen(self.by_token.offsets), frozen(self.by_token.entries)
-        _add_matches(offsets, items, frozen(self.weights_by_token), mix, found)
-        found[self.fresh_codes] = self.match(self.fresh_codes, mix)
+        _add_matches(offsets, items, frozen(self.weights_by_token), query, found)
+        found[self.new_codes] = self.match(self.new_codes, query)
         return found
 
     def _tables(self) -> _Tables:
-        trained, fresh = self.trained, self.fresh
+        trained, new = self.trained, self.new
         return (
             frozen(trained.offsets),
             frozen(trained.entries),
-            self.fresh_rows,
-            frozen(fresh.offsets),
-            frozen(fresh.entries),
+            self.new_rows,
+            frozen(new.offsets),
+            frozen(new.entries),
         )
 
 
@@ -114,14 +109,16 @@ _Tables = tuple[Longs, Array, Codes, Longs, Array]
 
 @kernel
 def _spans(tables: _Tables, items: Codes) -> list[tuple[bool, np.uint64, np.uint64]]:
-    """For each item, whether its terms are among the fresh ones, and where. A slice of them would
-    cost more to make than to read, and unsigned places spare a check each."""
-    offsets, _, fresh_rows, fresh_offsets, _ = tables
+    """For each item: whether its terms are in the table of new items, and their start and end.
+
+    A slice would cost more to make than to read, and unsigned indices spare a check each.
+    """
+    offsets, _, new_rows, new_offsets, _ = tables
     spans = [(False, np.uint64(0), np.uint64(0))] * len(items)
     for row, item in enumerate(items):
-        fresh = fresh_rows[item] if 0 <= item < len(fresh_rows) else -1
-        if fresh >= 0:
-            spans[row] = True, np.uint64(fresh_offsets[fresh]), np.uint64(fresh_offsets[fresh + 1])
+        new = new_rows[item] if 0 <= item < len(new_rows) else -1
+        if new >= 0:
+            spans[row] = True, np.uint64(new_offsets[new]), np.uint64(new_offsets[new + 1])
         elif 0 <= item < len(offsets) - 1:
             spans[row] = False, np.uint64(offsets[item]), np.uint64(offsets[item + 1])
     return spans
@@ -129,24 +126,24 @@ def _spans(tables: _Tables, items: Codes) -> list[tuple[bool, np.uint64, np.uint
 
 @kernel
 def _terms_of(tables: _Tables, items: Codes) -> tuple[Longs, Array]:
-    _, trained, _, _, fresh = tables
+    _, trained, _, _, new = tables
     spans, offsets = _spans(tables, items), np.zeros(len(items) + 1, np.int64)
     for row, (_, start, stop) in enumerate(spans):
         offsets[row + 1] = offsets[row] + np.int64(stop - start)
     out = np.empty(offsets[-1], TERM)
-    for row, (is_fresh, start, stop) in enumerate(spans):
+    for row, (is_new, start, stop) in enumerate(spans):
         for count, place in enumerate(range(start, stop)):
-            out[offsets[row] + count] = fresh[place] if is_fresh else trained[place]
+            out[offsets[row] + count] = new[place] if is_new else trained[place]
     return offsets, out
 
 
 @kernel
-def _holders(tables: _Tables, items: Codes, places: Codes) -> tuple[Longs, Codes]:
-    _, trained, _, _, fresh = tables
+def _matching_tokens(tables: _Tables, items: Codes, places: Codes) -> tuple[Longs, Codes]:
+    _, trained, _, _, new = tables
     offsets, found = np.zeros(len(items) + 1, np.int64), []
-    for row, (is_fresh, start, stop) in enumerate(_spans(tables, items)):
+    for row, (is_new, start, stop) in enumerate(_spans(tables, items)):
         for place in range(start, stop):
-            term = fresh[place] if is_fresh else trained[place]
+            term = new[place] if is_new else trained[place]
             if places[term.token] >= 0:
                 found.append(places[term.token])
         offsets[row + 1] = len(found)
@@ -154,25 +151,25 @@ def _holders(tables: _Tables, items: Codes, places: Codes) -> tuple[Longs, Codes
 
 
 @kernel
-def _mix(tables: _Tables, items: Codes, strengths: Floats) -> Floats:
-    _, trained, _, _, fresh = tables
-    mix = np.zeros(TOKENS, np.float32)
-    for row, (is_fresh, start, stop) in enumerate(_spans(tables, items)):
+def _weighted_sum(tables: _Tables, items: Codes, strengths: Floats) -> Floats:
+    _, trained, _, _, new = tables
+    query = np.zeros(TOKENS, np.float32)
+    for row, (is_new, start, stop) in enumerate(_spans(tables, items)):
         if strengths[row] != 0:
             for place in range(start, stop):
-                term = fresh[place] if is_fresh else trained[place]
-                mix[term.token] += strengths[row] * term.weight
-    return mix
+                term = new[place] if is_new else trained[place]
+                query[term.token] += strengths[row] * term.weight
+    return query
 
 
 @kernel
-def _match(tables: _Tables, items: Codes, mix: Floats) -> Floats:
-    _, trained, _, _, fresh = tables
+def _match(tables: _Tables, items: Codes, query: Floats) -> Floats:
+    _, trained, _, _, new = tables
     out = np.zeros(len(items), np.float32)
-    for row, (is_fresh, start, stop) in enumerate(_spans(tables, items)):
+    for row, (is_new, start, stop) in enumerate(_spans(tables, items)):
         for place in range(start, stop):
-            term = fresh[place] if is_fresh else trained[place]
-            out[row] += mix[np.uint32(term.token)] * term.weight
+            term = new[place] if is_new else trained[place]
+            out[row] += query[np.uint32(term.token)] * term.weight
     return out
 
 
@@ -187,8 +184,8 @@ def _by_token(terms: Array, next_places: Longs) -> Floats:
 
 
 @kernel
-def _add_matches(offsets: Longs, items: Codes, weights: Floats, mix: Floats, out: Floats) -> None:
+def _add_matches(offsets: Longs, items: Codes, weights: Floats, query: Floats, out: Floats) -> None:
     for token in range(min(len(offsets) - 1, HASHED)):
-        if mix[token] != 0:
+        if query[token] != 0:
             for place in range(np.uint64(offsets[token]), np.uint64(offsets[token + 1])):
-                out[np.uint32(items[place])] += mix[token] * weights[place]
+                out[np.uint32(items[place])] += query[token] * weights[place]

@@ -1,4 +1,4 @@
-"""Biases that wander in time: a user's mood in one sitting or on one day, an item's over years.
+"""Biases that drift in time: a user's within a session or a day, and an item's over years.
 
 Each is an Ornstein-Uhlenbeck process f with Cov(f(s), f(t)) = variance · exp(−|s − t| / scale).
 """
@@ -27,6 +27,7 @@ class ItemDrift:
     biases: Floats
 
     def at(self, items: Codes, times: Longs) -> Floats:
+        """Each item's drift at the matching time."""
         return _item_drift(*self._tables, items, times)
 
     @cached_property
@@ -46,6 +47,7 @@ def _item_drift(offsets: Longs, periods: Longs, biases: Floats, items: Codes, at
 
 @kernel
 def user_drift(rated_at: Longs, drift: Floats, at: Longs) -> Floats:
+    """The sum of a user's drifts at each time in `at`, from their values at the user's ratings."""
     out = np.zeros(len(at), np.float32)
     for j, time in enumerate(at):
         for level, scale in enumerate(USER_SCALES):
@@ -83,7 +85,7 @@ def plan_smoothing(
 
 @kernel
 def smooth(residual: Floats, gains: Floats, bias: Floats) -> None:
-    """Refit `bias` to `residual + bias`, and update both."""
+    """One pass of the Kalman smoother: refit `bias` to `residual + bias`, and update both."""
     mean = np.float32(0)
     for j in range(len(residual)):
         residual[j] += bias[j]
@@ -98,7 +100,7 @@ def smooth(residual: Floats, gains: Floats, bias: Floats) -> None:
 
 @kernel
 def drift_at(known_times: Longs, known: Floats, scale: float, time: int) -> float:
-    """The bias at any time, from its values at the nearest known time on each side."""
+    """Interpolate a drift at `time`, from its values at the nearest known time on each side."""
     if time == NO_TIME:
         return 0.0
     after = np.searchsorted(known_times, time)
@@ -114,5 +116,5 @@ def drift_at(known_times: Longs, known: Floats, scale: float, time: int) -> floa
 
 @kernel
 def period_of(times: Longs) -> Longs:
-    """An item's bias is constant within a half-year, which keeps it small in the model."""
+    """The start of each time's half-year. An item has one bias for each, to save space."""
     return np.where(times == NO_TIME, NO_TIME, times // ITEM_PERIOD * ITEM_PERIOD)

@@ -1,9 +1,10 @@
-"""The row solve of the picking head: one side's vectors, with the other side held fixed."""
+"""The least-squares step of implicit ALS: one side's factors, with the other side's fixed."""
 
 import numpy as np
 
 from foldin.core.numeric.arrays import Codes, Floats, Longs
 from foldin.core.numeric.kernel import kernel
+from foldin.core.numeric.linalg import dot
 
 EXACT = 40
 """Conjugate-gradient steps that are enough to converge from any start."""
@@ -19,21 +20,23 @@ def solve_als(
     start: Floats,
     steps: int,
 ) -> Floats:
-    """For each row, minimise  |x − x₀|² + Σᵢ |wᵢ| (sign(wᵢ) − x·yᵢ)²  by conjugate gradients.
+    """For each row, minimise this by conjugate gradients, from `start`:
 
-    x₀ is the row's prior, and yᵢ the factors of what it touched. This is confidence-weighted ALS
-    with the other side whitened (YᵀY + λI = I), which turns the pull of all that the row did
-    not touch into the plain |x|², and makes a few steps enough.
+        |x − x₀|² + Σᵢ |wᵢ| (sign(wᵢ) − x·yᵢ)²
+
+    x₀ is the row's prior, and yᵢ the factors of its entries. The other side must be whitened (YᵀY +
+    λI = I). That turns the loss over all the missing entries into the plain |x|², and makes a few
+    steps enough.
     """
     size = other_factors.shape[1]
     solved = start.copy()
     r, p, ap = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
     for row in range(len(offsets) - 1):
         x, entries = solved[row], slice(offsets[row], offsets[row + 1])
-        touched, w = others[entries], weights[entries]
+        columns, w = others[entries], weights[entries]
         for k in range(size):
             r[k] = x[k] - prior[row, k]
-        _add_pulls(r, x, touched, w, other_factors, np.float32(1))
+        _add_gradient(r, x, columns, w, other_factors, np.float32(1))
         for k in range(size):
             p[k] = r[k] = -r[k]
         error = dot(r, r)
@@ -43,11 +46,11 @@ def solve_als(
                 break
             for k in range(size):
                 ap[k] = p[k]
-            _add_pulls(ap, p, touched, w, other_factors, np.float32(0))
-            stride = error / dot(p, ap)
+            _add_gradient(ap, p, columns, w, other_factors, np.float32(0))
+            step_size = error / dot(p, ap)
             for k in range(size):
-                x[k] += stride * p[k]
-                r[k] -= stride * ap[k]
+                x[k] += step_size * p[k]
+                r[k] -= step_size * ap[k]
             previous, error = error, dot(r, r)
             for k in range(size):
                 p[k] = r[k] + error / previous * p[k]
@@ -55,17 +58,17 @@ def solve_als(
 
 
 @kernel
-def _add_pulls(
-    total: Floats, x: Floats, touched: Codes, w: Floats, y: Floats, target: np.float32
+def _add_gradient(
+    total: Floats, x: Floats, columns: Codes, w: Floats, y: Floats, target: np.float32
 ) -> None:
-    """total += Σᵢ (|wᵢ| x·yᵢ − target wᵢ) yᵢ. Four at a time, which share their loads and sums."""
-    n, zero = len(touched), np.float32(0)
+    """total += Σᵢ (|wᵢ| x·yᵢ − target wᵢ) yᵢ, four entries at a time so that they share loads."""
+    n, zero = len(columns), np.float32(0)
     for i in range(0, n, 4):
         a, b, c, d = (
-            touched[i],
-            touched[min(i + 1, n - 1)],
-            touched[min(i + 2, n - 1)],
-            touched[min(i + 3, n - 1)],
+            columns[i],
+            columns[min(i + 1, n - 1)],
+            columns[min(i + 2, n - 1)],
+            columns[min(i + 3, n - 1)],
         )
         wa, wb = w[i], w[i + 1] if i + 1 < n else zero
         wc, wd = w[i + 2] if i + 2 < n else zero, w[i + 3] if i + 3 < n else zero
@@ -79,11 +82,3 @@ def _add_pulls(
         sc, sd = abs(wc) * sc - target * wc, abs(wd) * sd - target * wd
         for k in range(len(x)):
             total[k] += sa * y[a, k] + sb * y[b, k] + sc * y[c, k] + sd * y[d, k]
-
-
-@kernel
-def dot(a: Floats, b: Floats) -> np.float32:
-    total = np.float32(0)
-    for k in range(len(a)):
-        total += a[k] * b[k]
-    return total

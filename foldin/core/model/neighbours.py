@@ -1,28 +1,20 @@
-"""For each item, a short weighted list of the items that it leads to."""
+"""A sparse item-to-item matrix: for each item, a short list of weighted neighbours."""
 
-import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from foldin.core.numeric.arrays import Codes, Floats, Longs
+from foldin.core.numeric.arrays import Codes, Floats, Longs, ThreadBuffer
 from foldin.core.numeric.kernel import kernel
 from foldin.core.numeric.prefetch import prefetch_rows
 
-_room = threading.local()
+_ZEROS = ThreadBuffer(lambda rows: np.zeros((rows, 2), np.float32))
+"""Two accumulators by item code."""
 
 
-def _zeros(rows: int) -> Floats:
-    """Two columns by item code, which a kernel must leave as zeros: clearing a million is slow."""
-    zeros: Floats | None = getattr(_room, "zeros", None)
-    if zeros is None or len(zeros) < rows:
-        zeros = _room.zeros = np.zeros((rows, 2), np.float32)
-    return zeros
-
-
-class Reached(NamedTuple):
-    """Where some items lead: the sums of strength × weight, for two sets of strengths."""
+class NeighbourSums(NamedTuple):
+    """The neighbours of some source items, each with Σ source's strength × weight."""
 
     items: Codes
     sums: Floats
@@ -30,20 +22,25 @@ class Reached(NamedTuple):
     item_count: int
 
     def write(self, items: Codes, out: Floats) -> None:
-        _write(self.items, self.sums, items, out, _zeros(self.item_count))
+        """Add these items' sums to `out`, which has a column for each item."""
+        _write(self.items, self.sums, items, out, _ZEROS.get(self.item_count))
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
+    """The matrix in CSR form, with a row for each item code."""
+
     offsets: Longs
     items: Codes
     weights: Floats
 
-    def reach(self, sources: Codes, strengths: Floats) -> Reached:
-        """`strengths` has two rows, which belong to the last of the sources."""
+    def sums_from(self, sources: Codes, strengths: Floats) -> NeighbourSums:
+        """Multiply two rows of strengths by the matrix. They belong to the last of `sources`."""
         size = len(self.offsets)
-        found = _reach(self.offsets, self.items, self.weights, sources, strengths, _zeros(size))
-        return Reached(*found, size)
+        found = _sum_neighbours(
+            self.offsets, self.items, self.weights, sources, strengths, _ZEROS.get(size)
+        )
+        return NeighbourSums(*found, size)
 
     def between(self, sources: Codes, targets: Codes) -> Floats:
         """The weight from each source (a column) to each target (a row)."""
@@ -54,7 +51,7 @@ class Neighbours:
 
 
 @kernel
-def _reach(
+def _sum_neighbours(
     offsets: Longs, items: Codes, weights: Floats, sources: Codes, strengths: Floats, zeros: Floats
 ) -> tuple[Codes, Floats]:
     sources = sources[len(sources) - strengths.shape[1] :]
@@ -64,7 +61,10 @@ def _reach(
             most += offsets[source + 1] - offsets[source]
             prefetch_rows(items, offsets[source], offsets[source + 1])
             prefetch_rows(weights, offsets[source], offsets[source + 1])
-    met, count = np.empty(most, np.int32), np.uint64(0)  # unsigned indices spare a check each
+    found_items, count = (
+        np.empty(most, np.int32),
+        np.uint64(0),
+    )  # unsigned indices spare a check each
     for column, source in enumerate(sources):
         first, second = strengths[0, column], strengths[1, column]
         if first != 0 and 0 <= source < len(offsets) - 1:
@@ -73,15 +73,15 @@ def _reach(
                 weight, before = weights[j], zeros[item, 0]
                 zeros[item, 0] = before + first * weight
                 zeros[item, 1] += second * weight
-                met[count] = item
+                found_items[count] = item
                 count += np.uint64(before == 0)
     sums = np.empty((3, int(count)), np.float32)
     for row in range(count):
-        item = np.uint32(met[row])
+        item = np.uint32(found_items[row])
         first, second = zeros[item, 0], zeros[item, 1]
         sums[0, row], sums[1, row], sums[2, row] = first, second, first + second
         zeros[item, 0] = zeros[item, 1] = 0
-    return met[:count], sums
+    return found_items[:count], sums
 
 
 @kernel

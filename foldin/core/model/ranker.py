@@ -1,4 +1,4 @@
-"""The learned ranker: from an item's signals to the chance that it is the user's next pick."""
+"""The ranker: a small neural network from an item's features to its chance of being chosen next."""
 
 from dataclasses import dataclass, replace
 
@@ -15,15 +15,15 @@ _BITS_OF_ROOT_HALF = np.float32(0.5**0.5).view(np.int32)
 class Ranker:
     """logit = s·linear + max(0, s·hidden + hidden_bias)·output + offset.
 
-    s is asinh of the signals: linear near 0, and logarithmic for counts. It is kept within
-    its bounds, since weights say nothing of values that training never met.
+    s is asinh of the features, which is linear near 0 and logarithmic for counts. It is clipped to
+    the range that training saw.
     """
 
     names: Array
-    """Of the signals, in the order of the weights' rows."""
+    """Of the features, in the order of the weights' rows."""
     linear: Floats
     bounds: Floats
-    """Each signal's least and greatest s."""
+    """Each feature's least and greatest s."""
     hidden: Floats
     hidden_bias: Floats
     output: Floats
@@ -31,12 +31,13 @@ class Ranker:
 
     @classmethod
     def fixed(cls, offset: float, **weights: float) -> Ranker:
+        """A linear ranker with these weights, by feature name."""
         linear, size = np.array(list(weights.values()), np.float32), len(weights)
         bounds, hidden = np.tile(UNBOUNDED, (size, 1)), np.zeros((size, 0), np.float32)
         return cls(np.array(list(weights)), linear, bounds, hidden, linear[:0], linear[:0], offset)
 
-    def reading(self, names: tuple[str, ...]) -> Ranker:
-        """For these signals in this order. One that it has no weights for counts for nothing."""
+    def for_features(self, names: tuple[str, ...]) -> Ranker:
+        """The ranker for these features in this order. Any that it does not know weigh 0."""
         chosen = (np.array(names)[:, None] == self.names).astype(np.float32)
         return replace(
             self,
@@ -48,20 +49,20 @@ class Ranker:
             output=self.output.copy(),
         )
 
-    def logits(self, signals: Floats) -> Floats:
-        """`signals` has a row for each signal and a column for each item."""
+    def logits(self, features: Floats) -> Floats:
+        """Each item's logit. `features` has a row for each feature and a column for each item."""
         weights = self.linear, self.bounds, self.hidden, self.hidden_bias, self.output
-        return _logits(np.ascontiguousarray(signals, np.float32), *weights, self.offset)
+        return _logits(np.ascontiguousarray(features, np.float32), *weights, self.offset)
 
-    def chances(self, signals: Floats) -> Doubles:
-        return _sigmoid(self.logits(signals))
+    def probabilities(self, features: Floats) -> Doubles:
+        return _sigmoid(self.logits(features))
 
-    def slopes(self, signals: Floats) -> Floats:
-        """The logit's derivative by each signal, at its nearest value within bounds."""
-        squashed = np.arcsinh(signals).clip(self.bounds[:, :1], self.bounds[:, 1:])
+    def slopes(self, features: Floats) -> Floats:
+        """The logit's derivative by each feature, at its nearest value within bounds."""
+        squashed = np.arcsinh(features).clip(self.bounds[:, :1], self.bounds[:, 1:])
         active = squashed.T @ self.hidden + self.hidden_bias > 0
         slopes = self.hidden @ (active * self.output).T + self.linear[:, None]
-        return np.asarray(slopes / np.hypot(1, signals), np.float32)
+        return np.asarray(slopes / np.hypot(1, features), np.float32)
 
 
 @kernel
@@ -71,7 +72,7 @@ def _sigmoid(logits: Floats) -> Doubles:
 
 @kernel
 def _logits(
-    signals: Floats,
+    features: Floats,
     linear: Floats,
     bounds: Floats,
     hidden: Floats,
@@ -79,12 +80,12 @@ def _logits(
     output: Floats,
     offset: float,
 ) -> Floats:
-    size, count = signals.shape
-    logits, squashed = np.full(count, offset, np.float32), np.empty_like(signals)
+    size, count = features.shape
+    logits, squashed = np.full(count, offset, np.float32), np.empty_like(features)
     for row in range(size):
         weight, low, high = linear[row], bounds[row, 0], bounds[row, 1]
         for item in range(count):
-            squashed[row, item] = min(max(_asinh(signals[row, item]), low), high)
+            squashed[row, item] = min(max(_asinh(features[row, item]), low), high)
             logits[item] += weight * squashed[row, item]
     sums = np.empty(count, np.float32)
     for unit in range(len(output)):

@@ -25,7 +25,7 @@ _WORD = re.compile(r"\w{2,}")
 
 
 def tokenise(described: Iterable[Attributes]) -> Rows:
-    """A row of terms for each. Every attribute has an equal say, however many tokens it has."""
+    """Turn each set of attributes into a row of terms. Each attribute has the same total weight."""
     # NumPy would hold the interpreter for as long as it took to convert a list of them.
     tokens, weights, offsets = array("i"), array("f"), array("q", [0])
     for attributes in described:
@@ -43,6 +43,7 @@ def tokenise(described: Iterable[Attributes]) -> Rows:
 
 
 def _labels(name: str, value: Value) -> list[str]:
+    """The tokens of one attribute, before hashing: words for prose, and else name=value."""
     if isinstance(value, str) and (name == "title" or len(value) > _LONGEST_LABEL):
         words = list(dict.fromkeys(_WORD.findall(value.casefold())))[:_MAX_WORDS]
         decades = [word[:3] + "_" for word in words if len(word) == 4 and word.isdecimal()]
@@ -55,7 +56,7 @@ def _labels(name: str, value: Value) -> list[str]:
 
 
 def weighted(rows: Rows, idf: Floats) -> Rows:
-    """Rare tokens count more, and each row has length 1. An embedding makes up half of a row."""
+    """Weight terms by IDF, and scale each row to length 1. An embedding makes up half of a row."""
     tokens, owners = rows.entries["token"], rows.owners()
     weights = rows.entries["weight"] * idf.take(tokens, mode="clip").astype(float)
     for groups in (2 * owners + (tokens >= HASHED), owners):
@@ -74,6 +75,7 @@ class TokenMap:
     vectors: Floats
 
     def apply(self, rows: Rows) -> Floats:
+        """For each row, the sum of its tokens' vectors times their weights."""
         places = np.searchsorted(self.tokens, rows.entries["token"])
         known = self.tokens.take(places, mode="clip") == rows.entries["token"]
         terms: Array = rows.entries["weight"][known, None] * self.vectors[places[known]]

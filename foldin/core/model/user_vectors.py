@@ -1,39 +1,22 @@
-"""A user's vectors, and the form in which the trainer publishes them."""
+"""Users' vectors as the trainer stores them: the model's version, then the float32 numbers."""
 
-import msgspec
 import numpy as np
 
-from foldin.core.model.model import Model
 from foldin.core.numeric.arrays import Floats
 
 _VERSION_BYTES = 16
 
 
-class Vectors(msgspec.Struct, frozen=True, eq=False, gc=False):
-    """Of one user, or with a row for each of many."""
-
-    picking: Floats
-    recent: Floats
-    """The picking vector again, weighted to the latest items."""
-    rating: Floats
-    """As the rating head has it; empty where the model has no rating head."""
-
-
-def pack_vectors(version: str, vectors: Vectors) -> list[bytes]:
-    """Many users' vectors, as they are published beside each history."""
+def pack_vectors(version: str, vectors: Floats) -> list[bytes]:
     tag = _tag(version)
-    rows = np.hstack([vectors.picking, vectors.recent, vectors.rating])
-    return [tag + row.tobytes() for row in rows]
+    return [tag + row.tobytes() for row in vectors]
 
 
-def unpack_vectors(model: Model, published: bytes | None) -> Vectors | None:
-    if published is None or model.version is None or not published.startswith(_tag(model.version)):
+def unpack_vector(version: str | None, published: bytes | None) -> Floats | None:
+    """None unless the vector was published for this version."""
+    if published is None or version is None or not published.startswith(_tag(version)):
         return None
-    row, size = (
-        np.frombuffer(published, np.float32, offset=_VERSION_BYTES).copy(),
-        model.als.size,
-    )
-    return Vectors(row[:size], row[size : 2 * size], row[2 * size :])
+    return np.frombuffer(published, np.float32, offset=_VERSION_BYTES).copy()
 
 
 def _tag(version: str) -> bytes:

@@ -1,5 +1,7 @@
-"""Names for the array types that cross module borders."""
+"""Names for array types, and small helpers for any array."""
 
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ NO_CODES: Codes = np.empty(0, np.int32)
 
 
 def grown(array: Array, rows: int) -> Array:
-    """`array` with room for at least `rows` rows. It doubles, so that growing stays cheap."""
+    """Return `array`, or a zero-padded copy with at least `rows` rows. Growth is by doubling."""
     if rows <= len(array):
         return array
     larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
@@ -27,7 +29,31 @@ def grown(array: Array, rows: int) -> Array:
 
 
 def frozen(array: Array) -> Array:
-    """A read-only view. Numba compiles apart for those, so kernels are given only the one sort."""
+    """Return a read-only view.
+
+    Numba compiles a kernel again for read-only arguments, such as a mapped model's arrays. Callers
+    freeze their own arrays too, so that one compiled version serves both.
+    """
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def joined(arrays: Sequence[Array]) -> Array:
+    """Concatenate arrays. A single one is returned without a copy."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+class ThreadBuffer(threading.local):
+    """An array that each thread reuses, because filling a million places for each list is slow.
+
+    Whoever changes the array must restore it afterwards.
+    """
+
+    def __init__(self, make: Callable[[int], Array]) -> None:
+        self._make, self._array = make, make(0)
+
+    def get(self, rows: int) -> Array:
+        if len(self._array) < rows:
+            self._array = self._make(rows)
+        return self._array[:rows]

@@ -1,4 +1,4 @@
-"""Finding the rows that repeat an earlier one, in one pass and with no sort."""
+"""Finding repeated keys with a hash table."""
 
 import secrets
 
@@ -9,19 +9,22 @@ from foldin.core.numeric.kernel import kernel
 
 _SPREAD = 0x2545F4914F6CDD1D
 _SALT = secrets.randbits(63)
-"""Fixed when the kernel compiles. Without it, a caller could choose times that all collide."""
+"""Fixed when the kernel compiles. Without it, a caller could choose keys that all collide."""
 
 
 @kernel
-def first_occurrences(what: Longs, when: Longs) -> Longs:
-    """For each row, the first row with the same `what` and `when`: itself, unless it repeats."""
+def first_occurrences(major: Longs, minor: Longs) -> Longs:
+    """For each row, the first row that has the same pair of keys: itself, unless it is a repeat."""
     size = 4
-    while size < 2 * len(what):
+    while size < 2 * len(major):
         size *= 2
-    table, firsts = np.full(size, -1), np.empty(len(what), np.int64)
-    for row in range(len(what)):
-        slot = _mixed(_mixed(what[row] ^ _SALT) ^ when[row]) & (size - 1)
-        while table[slot] >= 0 and (what[table[slot]], when[table[slot]]) != (what[row], when[row]):
+    table, firsts = np.full(size, -1), np.empty(len(major), np.int64)
+    for row in range(len(major)):
+        slot = _mixed(_mixed(major[row] ^ _SALT) ^ minor[row]) & (size - 1)
+        while table[slot] >= 0 and (major[table[slot]], minor[table[slot]]) != (
+            major[row],
+            minor[row],
+        ):
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:
             table[slot] = row

@@ -33,6 +33,7 @@ prefetch, prefetch_to_write = _hint(for_writing=False), _hint(for_writing=True)
 
 @kernel
 def prefetch_rows(array: Array, start: int, stop: int) -> None:
+    """Start loading `array[start:stop]` into the processor's cache."""
     first, row_bytes = array.ctypes.data, array.strides[0]
     for offset in range(start * row_bytes, stop * row_bytes + LINE_BYTES - 1, LINE_BYTES):
         prefetch(first + np.uint64(offset))

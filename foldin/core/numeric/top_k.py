@@ -1,4 +1,4 @@
-"""Picking the best few of many."""
+"""Top-k selection: unordered by quickselect, for long arrays, and ordered by insertion."""
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from foldin.core.numeric.kernel import kernel
 
 @kernel
 def top_k(values: Array, eligible: Mask | None, count: int, codes: Codes | None) -> Codes:
-    """The codes of the `count` eligible values that are largest, and above 0, in no order.
+    """The codes of the `count` largest values that are above 0 and eligible, in no order.
 
-    Without `codes`, a value's code is its place. Of equal values, the first ones win.
+    Without `codes`, a value's code is its place. Of equal values, the first ones win. It gathers
+    values in a buffer, and raises the threshold each time that the buffer fills.
     """
     found, kept = np.empty(3 * count, np.int32), np.empty(3 * count, values.dtype)
     size, floor = 0, values.dtype.type(0)
@@ -44,7 +45,10 @@ def _keep_largest(codes: Codes, values: Array, count: int) -> np.float32:
 
 @kernel
 def _nth_largest(values: Array, n: int) -> np.float32:
-    """Quickselect with no branch in its inner loop, several times as fast as `np.partition`."""
+    """The value of rank `n`, from 0, by a branch-free quickselect. It overwrites `values`.
+
+    It is several times as fast as `np.partition`.
+    """
     spare = np.empty_like(values)
     while True:
         pivot, above, below = values[len(values) // 2], 0, 0
@@ -61,22 +65,37 @@ def _nth_largest(values: Array, n: int) -> np.float32:
 
 @kernel
 def best_first(scores: Doubles, count: int) -> Longs:
-    """The places of the `count` highest scores, in order. Of equal ones, the first leads."""
-    order, size = np.empty(min(count, len(scores)) + 1, np.int64), 0
-    for place, score in enumerate(scores):
-        slot = size
-        while slot and scores[order[slot - 1]] < score:
-            order[slot] = order[slot - 1]
-            slot -= 1
-        order[slot], size = place, min(size + 1, len(order) - 1)
-    return order[:size]
+    """The places of the `count` highest scores, highest first. Ties keep their order."""
+    return ranked(np.arange(len(scores)), scores, count)
 
 
 @kernel
-def first_eligible(ordered: Codes, eligible: Mask, count: int) -> Codes:
-    found, size = np.empty(count, np.int32), 0
-    for code in ordered:
-        if size < count and 0 <= code < len(eligible) and eligible[code]:
-            found[size] = code
-            size += 1
-    return found[:size]
+def ranked(ids: Array, scores: Array, count: int) -> Array:
+    """The `count` distinct ids with the highest scores, in the order of `insert_ranked`."""
+    count, size = min(count, len(ids)), 0
+    best_ids, best_scores = np.empty(count, ids.dtype), np.empty(count, scores.dtype)
+    for place in range(len(ids) if count else 0):
+        if size < count or scores[place] >= best_scores[count - 1]:
+            size = insert_ranked(best_ids, best_scores, size, ids[place], scores[place])
+    return best_ids[:size]
+
+
+@kernel
+def insert_ranked(
+    ids: Array, scores: Array, size: int, new_id: int, score: float | np.float32
+) -> int:
+    """Insert an id into a ranking that fills the first `size` places, and return the new size.
+
+    The order is by falling score, then by rising id. A full ranking drops its last id, and an id
+    that it already has is not added again.
+    """
+    slot = size
+    while slot and (scores[slot - 1], new_id) < (score, ids[slot - 1]):
+        slot -= 1
+    if slot == len(ids) or (slot and ids[slot - 1] == new_id):
+        return size
+    size = min(size + 1, len(ids))
+    for later in range(size - 1, slot, -1):
+        ids[later], scores[later] = ids[later - 1], scores[later - 1]
+    ids[slot], scores[slot] = new_id, score
+    return size

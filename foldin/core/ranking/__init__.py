@@ -1,1 +1,1 @@
-"""The one pipeline behind every list. No I/O."""
+"""The pipeline behind every list. No I/O."""

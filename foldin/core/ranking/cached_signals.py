@@ -1,109 +1,96 @@
-"""Spares a returning user the work that depends only on their history and the model.
+"""Caches the work of the signals that depend only on a user's history and the model.
 
-The profile keeps what those signals last proposed and scored. Eligibility, trending and the ranker
-are applied anew each time, so a list is the same whether that memo is full or empty.
+For a short list, these signals retrieve as if every item were eligible. The result is then the same
+for all of the user's requests, so the profile can cache it, and each request only drops what is not
+eligible. A list is the same whether the cache is full or empty.
 """
 
-import threading
 from functools import partial
 
 import numpy as np
 
-from foldin.core.numeric.arrays import NO_CODES, Codes, Floats, Mask
+from foldin.core.numeric.arrays import NO_CODES, Codes, Floats, Mask, ThreadBuffer
 from foldin.core.numeric.kernel import kernel
-from foldin.core.numeric.top_k import first_eligible
-from foldin.core.ranking.eligibility import Without
-from foldin.core.ranking.ensemble import SHORT_LIST, Ensemble, distinct
+from foldin.core.numeric.sets import contains_any, first_eligible, union
+from foldin.core.ranking.eligibility import Excluding
+from foldin.core.ranking.ensemble import SHORT_LIST, Ensemble
 from foldin.core.ranking.signals.base import Context, Scorer, Signal
 
-_ENOUGH = 0.75
-"""The share of the usual candidates that must be eligible for them to serve."""
-_MAX_SCORED = 300
-
-_room = threading.local()
-
-
-def remembered(signals: tuple[Signal, ...]) -> Signal:
-    """The signals as one. None of them may read `Live`."""
-    names = tuple(name for signal in signals for name in signal.names)
-    return Signal(names, partial(_Remembered, signals), SHORT_LIST, "history")
+_MIN_ELIGIBLE_SHARE = 0.75
+"""If less of the cached candidates is eligible, the signals retrieve among the eligible items."""
+_MAX_CACHED_ITEMS = 300
+_ALL_ITEMS = ThreadBuffer(partial(np.ones, dtype=np.bool_))
 
 
-class _Remembered(Scorer):
-    __slots__ = ("_bound", "_context", "_memo", "_signals")
+def cached(signals: tuple[Signal, ...]) -> Signal:
+    """Wrap signals into one that has all their features, and uses the profile's cache."""
+    features = tuple(name for signal in signals for name in signal.features)
+    return Signal(features, partial(_CachedScorer, signals), SHORT_LIST, "history")
+
+
+class _CachedScorer(Scorer):
+    __slots__ = ("_cache", "_context", "_ensemble", "_signals")
 
     def __init__(self, signals: tuple[Signal, ...], context: Context) -> None:
         self._signals, self._context = signals, context
-        self._bound: Ensemble | None = None
-        self._memo = context.profile.memo.of_revision(context.model.revision)
+        self._ensemble: Ensemble | None = None
+        self._cache = context.profile.cache
+        self._cache.clear_unless(context.model.revision)
 
-    def best(self, eligible: Mask, count: int) -> Codes:
+    def retrieve(self, eligible: Mask, count: int) -> Codes:
         if count == SHORT_LIST:
-            usual = self._usual(len(eligible), _holds_any(eligible, self._context.profile.seen))
-            found = first_eligible(usual, eligible, len(usual))
-            if len(found) >= _ENOUGH * len(usual):
+            unfiltered = self._unfiltered_candidates(eligible)
+            found = first_eligible(unfiltered, eligible, len(unfiltered))
+            if len(found) >= _MIN_ELIGIBLE_SHARE * len(unfiltered):
                 return found
-        return distinct(self._blend().propose(eligible, count))
+        return union(self._uncached().retrieve(eligible, count))
 
-    def score(self, items: Codes, out: Floats) -> None:
-        memo = self._memo
-        if not _look_up(memo.items, memo.scores, items, out):
-            out[:] = self._blend().measure(items)
-            if len(items) <= _MAX_SCORED:
-                memo.items, memo.scores = items.copy(), _up_to_last_nonzero_row(out)
+    def features(self, items: Codes, out: Floats) -> None:
+        cache = self._cache
+        if _copy_cached(cache.items, cache.features, items, out):
+            return
+        out[:] = self._uncached().features(items)
+        if len(items) <= _MAX_CACHED_ITEMS:
+            cache.items, cache.features = items.copy(), _without_trailing_zero_rows(out)
 
-    def shares(self, items: Codes, slopes: Floats) -> Floats:
-        return self._blend().shares(items, slopes)
+    def attributions(self, items: Codes, slopes: Floats) -> Floats:
+        return self._uncached().attributions(items, slopes)
 
-    def _usual(self, size: int, with_seen: bool) -> Codes:
-        """The candidates for a short list, if every item were available."""
-        memo = self._memo
-        if memo.with_seen != with_seen:
-            seen = NO_CODES if with_seen else self._context.profile.seen
-            with Without(_everything(size), seen) as allowed:
-                memo.proposed = distinct(self._blend().propose(allowed, SHORT_LIST))
-            memo.with_seen = with_seen
-        return memo.proposed
+    def _unfiltered_candidates(self, eligible: Mask) -> Codes:
+        """The candidates among all items, less the seen ones unless this list allows some."""
+        cache, seen = self._cache, self._context.profile.seen
+        with_seen = contains_any(eligible, seen)
+        if cache.with_seen != with_seen:
+            left_out = NO_CODES if with_seen else seen
+            with Excluding(_ALL_ITEMS.get(len(eligible)), left_out) as allowed:
+                cache.candidates = union(self._uncached().retrieve(allowed, SHORT_LIST))
+            cache.with_seen = with_seen
+        return cache.candidates
 
-    def _blend(self) -> Ensemble:
-        if self._bound is None:
-            self._bound = Ensemble(self._signals, self._context)
-        return self._bound
-
-
-def _everything(size: int) -> Mask:
-    """A thread reuses one mask, since filling a million places takes longer than the search."""
-    mask: Mask | None = getattr(_room, "everything", None)
-    if mask is None or len(mask) != size:
-        mask = _room.everything = np.ones(size, np.bool_)
-    return mask
+    def _uncached(self) -> Ensemble:
+        """The wrapped signals. Binding them is much of their work, so it waits for a miss."""
+        if self._ensemble is None:
+            self._ensemble = Ensemble(self._signals, self._context)
+        return self._ensemble
 
 
 @kernel
-def _holds_any(mask: Mask, codes: Codes) -> bool:
-    found = False
-    for code in codes:
-        found |= 0 <= code < len(mask) and mask[code]
-    return found
-
-
-@kernel
-def _look_up(known: Codes, scores: Floats, items: Codes, out: Floats) -> bool:
-    """Whether it knows all the items. Both sets are sorted."""
+def _copy_cached(cached_items: Codes, features: Floats, items: Codes, out: Floats) -> bool:
+    """Copy the items' features to `out`, or return False if one is not cached. Both are sorted."""
     place = 0
     for column, item in enumerate(items):
-        while place < len(known) and known[place] < item:
+        while place < len(cached_items) and cached_items[place] < item:
             place += 1
-        if place == len(known) or known[place] != item:
+        if place == len(cached_items) or cached_items[place] != item:
             return False
-        for row in range(len(scores)):
-            out[row, column] = scores[row, place]
+        for row in range(len(features)):
+            out[row, column] = features[row, place]
     return True
 
 
 @kernel
-def _up_to_last_nonzero_row(scores: Floats) -> Floats:
-    rows = len(scores)
-    while rows and not scores[rows - 1].any():
+def _without_trailing_zero_rows(features: Floats) -> Floats:
+    rows = len(features)
+    while rows and not features[rows - 1].any():
         rows -= 1
-    return scores[:rows].copy()
+    return features[:rows].copy()

@@ -4,14 +4,16 @@ import numpy as np
 
 from foldin.core.catalogue.catalogue import Catalogue
 from foldin.core.numeric.arrays import NO_CODES, Codes, Mask
-from foldin.core.numeric.kernel import kernel
-from foldin.core.numeric.top_k import first_eligible
+from foldin.core.numeric.sets import first_eligible, mark, mask_of
 from foldin.core.ranking.query import Query
 
 
-class Without:
-    """Within a `with`, the mask itself lacks these items: copying a million places would take
-    longer than ranking. Nobody else may read the mask meanwhile."""
+class Excluding:
+    """A context manager that clears some items in a mask, and sets them again on exit.
+
+    It changes the mask in place, because copying a million places takes longer than ranking. No
+    other thread may read the mask meanwhile.
+    """
 
     __slots__ = ("_mask", "_taken")
 
@@ -26,8 +28,8 @@ class Without:
         mark(self._mask, self._taken, True)
 
 
-def eligible_items(catalogue: Catalogue, query: Query) -> Without:
-    """For a `with`. Threads that share the catalogue hold its lock meanwhile."""
+def eligible_items(catalogue: Catalogue, query: Query) -> Excluding:
+    """The mask of the items that a query may return, for a `with` under `Live.lock`."""
     eligible = catalogue.listable()
     if query.where is not None:
         eligible = eligible & catalogue.matching(query.where)
@@ -37,18 +39,4 @@ def eligible_items(catalogue: Catalogue, query: Query) -> Without:
         eligible = eligible & mask_of(query.profile.seen, len(eligible))
     seen = query.profile.seen if query.seen == "exclude" else NO_CODES
     seeds = NO_CODES if query.seeds is None else query.seeds.items
-    return Without(eligible, np.concatenate([seen, query.exclude, seeds]))
-
-
-def mask_of(codes: Codes, size: int) -> Mask:
-    mask = np.zeros(size, np.bool_)
-    mark(mask, codes, True)
-    return mask
-
-
-@kernel
-def mark(mask: Mask, codes: Codes, value: bool) -> None:
-    """Codes that the mask has no place for are passed over."""
-    for code in codes:
-        if 0 <= code < len(mask):
-            mask[code] = value
+    return Excluding(eligible, np.concatenate([seen, query.exclude, seeds]))

@@ -1,4 +1,4 @@
-"""What is asked of a list, and what comes back."""
+"""The input and the output of ranking."""
 
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ Strategy = Literal[
     "personalized", "rating", "popular", "trending", "newest", "taste", "together", "content"
 ]
 """`rating` is the plain BiasSVD order. The last three find items like those of the seeds."""
-Reason = Literal["history", "tags", "trending", "popular", "new", "rating", "explore"]
+ReasonKind = Literal["history", "tags", "trending", "popular", "new", "rating", "explore"]
 
 
 class Boost(NamedTuple):
@@ -22,6 +22,8 @@ class Boost(NamedTuple):
 
 
 class Query(msgspec.Struct, frozen=True, eq=False):
+    """What a list is for, and its options. docs/api.md describes those."""
+
     strategy: Strategy
     k: int
     profile: Profile
@@ -31,7 +33,7 @@ class Query(msgspec.Struct, frozen=True, eq=False):
     items are left out. The profile still says what has been seen, and predicts the ratings."""
     seen: Seen = "exclude"
     exclude: Codes = NO_CODES
-    """With the items of earlier pages. Here and in `candidates`, unknown codes are ignored."""
+    """Includes the earlier pages' items. Here and in `candidates`, unknown codes are ignored."""
     depth: int = 0
     """How many items the earlier pages had."""
     candidates: Codes | None = None
@@ -43,12 +45,16 @@ class Query(msgspec.Struct, frozen=True, eq=False):
 
 
 class Because(NamedTuple):
-    reason: Reason
+    """Why an item is in a list."""
+
+    reason: ReasonKind
     items: Codes = NO_CODES
     """For `history`: the items that added most to the score, the strongest first."""
 
 
 class Page(msgspec.Struct, frozen=True, eq=False):
+    """The ranked items, and what is known of each."""
+
     strategy: Strategy
     """What answered: `popular` where a personal list was asked for and nothing is known."""
     items: Codes

@@ -1,4 +1,4 @@
-"""What answers each kind of list, and what fills it up when that runs short."""
+"""The fallback chain of each kind of list: what ranks it, and what fills it if that runs short."""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -7,83 +7,68 @@ import numpy as np
 
 from foldin.core.model.ranker import Ranker
 from foldin.core.numeric.arrays import Array, Floats
-from foldin.core.ranking.cached_signals import remembered
+from foldin.core.ranking.cached_signals import cached
 from foldin.core.ranking.query import Strategy
-from foldin.core.ranking.signals import (
-    FROM_HISTORY,
-    NAMES,
-    OTHERS,
-    bias_svd,
-    content,
-    counts,
-    implicit_als,
-    neighbours,
-)
+from foldin.core.ranking.signals import CACHEABLE, DEFAULT_RANKER, FEATURES, UNCACHED
 from foldin.core.ranking.signals.base import Context, Signal
-
-DEFAULT_RANKER = Ranker.fixed(
-    offset=-8.0,
-    picking=2.0,
-    recent_taste=2.5,
-    ease=0.3,
-    together=0.4,
-    content=4.0,
-    theme=10.0,
-    rating=0.5,
-    trending_2500=0.2,
-    trending_12500=0.3,
-    repeats=1.0,
-).reading(NAMES)
-"""Serves where there was too little data to learn a ranker."""
-NOT_LEARNED = ("theme",)
-"""Histories with a plain theme are too rare to learn from, yet their users expect to see it."""
+from foldin.core.ranking.signals.bias_svd import PREDICTED_RATING
+from foldin.core.ranking.signals.content import SIMILAR_CONTENT
+from foldin.core.ranking.signals.cooccurrence import TOGETHER
+from foldin.core.ranking.signals.counts import NEWEST, POPULAR, TRENDING
+from foldin.core.ranking.signals.implicit_als import TASTE
 
 
-class Step(NamedTuple):
+class Stage(NamedTuple):
+    """One link of a fallback chain."""
+
     strategy: Strategy
     signals: tuple[Signal, ...]
     ranker: Ranker | None = None
-    """Without one, there is a single signal, and its score is the list's."""
+    """Without one, there is a single feature, and that is the score."""
 
-    def scores(self, measured: Floats) -> Array:
+    def scores(self, features: Floats) -> Array:
         if self.ranker is None:
-            return np.asarray(measured[0], float)
-        return self.ranker.chances(measured)
+            return np.asarray(features[0], float)
+        return self.ranker.probabilities(features)
 
 
-_READY: WeakKeyDictionary[Ranker, Ranker] = WeakKeyDictionary()
-"""Weak, or a retired model's file would stay mapped."""
-_BLENDED = (remembered(FROM_HISTORY), *OTHERS)
-_TASTE = Step("taste", (implicit_als.TASTE,))
-_NEWEST = [Step("newest", (counts.NEWEST,))]
-_POPULAR = [Step("popular", (counts.POPULAR,)), *_NEWEST]
-_CHAINS: dict[Strategy, list[Step]] = {
+_PERSONAL_SIGNALS = (cached(CACHEABLE), *UNCACHED)
+_TASTE = Stage("taste", (TASTE,))
+_NEWEST = [Stage("newest", (NEWEST,))]
+_POPULAR = [Stage("popular", (POPULAR,)), *_NEWEST]
+_CHAINS: dict[Strategy, list[Stage]] = {
     "newest": _NEWEST,
     "popular": _POPULAR,
-    "trending": [Step("trending", (counts.TRENDING,)), *_POPULAR],
-    "rating": [Step("rating", (bias_svd.PREDICTED_RATING,)), *_POPULAR],
+    "trending": [Stage("trending", (TRENDING,)), *_POPULAR],
+    "rating": [Stage("rating", (PREDICTED_RATING,)), *_POPULAR],
     "taste": [_TASTE, *_POPULAR],
-    "together": [Step("together", (neighbours.ONLY_TOGETHER,)), _TASTE, *_POPULAR],
-    "content": [Step("content", (content.ONLY_CONTENT,)), _TASTE, *_POPULAR],
+    "together": [Stage("together", (TOGETHER,)), _TASTE, *_POPULAR],
+    "content": [Stage("content", (SIMILAR_CONTENT,)), _TASTE, *_POPULAR],
 }
+_aligned_rankers: WeakKeyDictionary[Ranker, Ranker] = WeakKeyDictionary()
+"""Weak, or a retired model's file would stay mapped."""
 
 
-def chain(strategy: Strategy, context: Context) -> list[Step]:
-    """Each step takes the slots that those before it left. The last can fill any list."""
+def fallback_chain(strategy: Strategy, context: Context) -> list[Stage]:
+    """The stages of a strategy, in order. The last one can fill any list."""
     if strategy != "personalized":
         return _CHAINS[strategy]
+    reported = strategy if _is_personal(context) else "popular"
+    return [Stage(reported, _PERSONAL_SIGNALS, _aligned(context.model.ranker)), *_POPULAR]
+
+
+def _is_personal(context: Context) -> bool:
+    """Whether the user has ALS factors, tags, or items with attributes."""
     model, _, profile = context
-    described = not profile.has_taste and len(
-        model.content.terms_of(profile.items[profile.affinity != 0]).entries
-    )
-    is_personal = profile.has_taste or len(profile.tags) or described
-    step = Step(strategy if is_personal else "popular", _BLENDED, _ready(model.ranker))
-    return [step, *_POPULAR]
+    if profile.has_taste or len(profile.tags):
+        return True
+    return len(model.content.terms_of(profile.items[profile.affinity != 0]).entries) > 0
 
 
-def _ready(ranker: Ranker | None) -> Ranker:
+def _aligned(ranker: Ranker | None) -> Ranker:
+    """A model's ranker, with its weights in the order of this code's features."""
     if ranker is None:
         return DEFAULT_RANKER
-    if (ready := _READY.get(ranker)) is None:
-        ready = _READY[ranker] = ranker.reading(NAMES)
-    return ready
+    if (aligned := _aligned_rankers.get(ranker)) is None:
+        aligned = _aligned_rankers[ranker] = ranker.for_features(FEATURES)
+    return aligned

@@ -14,7 +14,8 @@ from foldin.core.live.change import describe_change
 from foldin.core.live.live import Live
 from foldin.core.model.content import Content
 from foldin.core.model.model import Model
-from foldin.core.model.profile import fold_in, predict
+from foldin.core.model.predictions import predict
+from foldin.core.model.profile import fold_in
 from foldin.core.ranking.new_items import with_new_items
 from foldin.core.ranking.pipeline import rank
 from foldin.core.ranking.query import Query, Strategy
@@ -23,7 +24,10 @@ _ITEMS = 6
 
 
 def warming_up(model: Model, types: EventTypes) -> Iterator[object]:
-    """Step by step, on a made-up catalogue whose items are all new to the model, and one user."""
+    """Rank every kind of list on a made-up catalogue and user, yielding after each.
+
+    It ranks with the model as it is, and with all the items folded in as new ones.
+    """
     live = Live()
     items = [Item(str(n), n, {"tag": "a", "title": "a"}) for n in range(_ITEMS)]
     live.catalogue.update(list(enumerate(items)), version=1)
@@ -32,7 +36,7 @@ def warming_up(model: Model, types: EventTypes) -> Iterator[object]:
     user = User(NO_HISTORY.merged(History.of(records)))
     if change := describe_change(NO_HISTORY, user.history, types, live.trending.popularity):
         live.apply(change)
-    blank = replace(model, popularity=model.popularity[:0], content=Content())
+    blank = replace(model.with_components(Content()), popularity=model.popularity[:0])
 
     for each in (model, with_new_items(blank, live)):
         profile = fold_in(each, user, types, tags={"tag": "a"})

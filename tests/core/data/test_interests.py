@@ -46,6 +46,6 @@ def test_the_last_word_counts():
     assert affinity(("purchase", 2), ("purchase", -2)) == 0
 
 
-def test_impressions_count_as_ignored_only_since_the_last_pick():
+def test_impressions_count_as_ignored_only_since_the_last_action():
     (summary,) = interest("impression", "impression", "view", "impression")
     assert (summary["ignored"], summary["seen"]) == (1, False)

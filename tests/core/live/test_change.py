@@ -1,7 +1,7 @@
 import numpy as np
 
 from foldin.core.data.history import NO_HISTORY, History, Record
-from foldin.core.live.change import EARLY_POSITIVES, Pick, describe_change
+from foldin.core.live.change import EARLY_POSITIVES, Positive, describe_change
 from foldin.core.live.live import Live
 from tests.worlds import TYPES
 
@@ -13,15 +13,15 @@ def change_by(*records, popularity=WELL_KNOWN):
     return describe_change(RATED, RATED.merged(History.of(records)), TYPES, popularity)
 
 
-def test_a_first_pick_comes_with_the_number_of_earlier_ones():
+def test_a_first_positive_comes_with_the_number_of_earlier_ones():
     change = change_by(Record(4, None, 3, 9))
-    assert (change.picked, change.earlier_picks) == ([Pick(4, 3, 9)], 2)
-    assert not (change.unpicked or change.shown or change.companions)
+    assert (change.added, change.earlier) == ([Positive(4, 3, 9)], 2)
+    assert not (change.removed or change.shown or change.context)
 
 
-def test_a_second_rating_moves_the_pick_and_a_click_on_it_changes_nothing():
+def test_a_second_rating_moves_the_positive_and_a_click_on_it_changes_nothing():
     change = change_by(Record(1, None, 3, 9))
-    assert (change.unpicked, change.picked, change.earlier_picks) == ([(1, 1)], [Pick(1, 3, 9)], 1)
+    assert (change.removed, change.added, change.earlier) == ([(1, 1)], [Positive(1, 3, 9)], 1)
     assert change_by(Record(1, "click", None, 9)) is None
 
 
@@ -30,9 +30,9 @@ def test_an_item_is_shown_to_a_user_only_once():
     assert change_by(*impressions).shown == [4, 1]
 
 
-def test_only_a_pick_of_a_rare_item_brings_its_companions():
-    assert change_by(Record(4, None, 3, 9), popularity=WELL_KNOWN - 1).companions
-    assert change_by(Record(10, None, 3, 9)).companions
+def test_only_a_positive_for_a_new_item_brings_its_context():
+    assert change_by(Record(4, None, 3, 9), popularity=WELL_KNOWN - 1).context
+    assert change_by(Record(10, None, 3, 9)).context
 
 
 def test_changes_applied_together_count_as_they_do_one_by_one():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foldin.core.model.profile import unit
+from foldin.core.numeric.linalg import unit
 from foldin.core.ranking.adjust import _marginal_relevance
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from foldin.core.catalogue.filter import parse_filter
 from foldin.core.errors import InvalidInput
-from foldin.core.model.profile import seed_profile, unit
+from foldin.core.model.profile import seed_profile
+from foldin.core.numeric.linalg import unit
 from foldin.core.ranking.query import Boost, Strategy
 from foldin.sample import GENRES, films_of
 from foldin.trainer.validation.metrics import diversity
@@ -88,7 +89,7 @@ def test_items_that_two_boosts_lift_are_found_far_down_the_list(films):
     assert films.top(HORROR_FAN, k=3, boosts=boosts) == both
 
 
-def test_more_diversity_gives_less_alike_items_under_the_same_leader(films):
+def test_more_diversity_gives_less_alike_items_under_the_same_first_item(films):
     lists = [films.page(HORROR_FAN, diversity=share).items for share in (0, 0.4, 0.9)]
     spreads = [diversity(unit(films.model.als.item_factors.take(items))) for items in lists]
     assert spreads[0] < spreads[1] < spreads[2]
@@ -102,7 +103,7 @@ def test_an_item_sinks_for_the_user_who_keeps_ignoring_it(films):
     assert first not in films.top(HORROR_FAN + shown)
 
 
-def test_exploration_tries_unshown_items_and_then_keeps_to_those_that_get_picked(films):
+def test_exploration_tries_unshown_items_and_then_keeps_to_those_that_get_clicked(films):
     def explored():
         page = films.page(k=4, explore=0.25)
         assert page.explored.tolist() == [False, False, False, True]
@@ -117,7 +118,7 @@ def test_exploration_tries_unshown_items_and_then_keeps_to_those_that_get_picked
     assert films.top(k=1, explore=1, where=parse_filter(only)) == ["good"]
 
 
-def test_a_reason_names_the_picks_without_which_the_item_would_fall(films):
+def test_a_reason_names_the_history_items_without_which_the_item_would_fall(films):
     genres = ("Horror", "Comedy", "Sci-Fi")
     history = [(films_of(genre, 2)[n], 5) for n in range(2) for genre in genres]
     page, agreed = films.page(history, explain=True), []
@@ -142,7 +143,7 @@ def test_impersonal_lists_give_impersonal_reasons(films):
     assert (reasons("popular"), reasons("newest")) == ({"popular"}, {"new"})
 
 
-def test_a_new_item_is_ranked_as_a_little_picked_one_and_not_beyond_all_bounds(films):
+def test_a_new_item_is_ranked_as_a_rare_one_and_not_beyond_all_bounds(films):
     films.put("new")
     films.write([("new", 4)])
     assert "new" not in films.top(HORROR_FAN, k=20) + films.top(k=20)

@@ -20,7 +20,7 @@ def test_a_new_item_finds_its_audience_by_its_attributes(films):
         assert films.top(fan_of(genre), k=1, candidates=new) == [f"new {genre}"]
 
 
-def test_a_new_item_with_no_attributes_is_placed_by_its_first_picks(films):
+def test_a_new_item_with_no_attributes_is_folded_in_from_its_first_ratings(films):
     for genre in ("Horror", "Romance"):
         films.put(f"new {genre}")
         for _ in range(4):

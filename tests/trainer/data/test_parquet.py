@@ -14,7 +14,7 @@ from foldin.core.store.replica import Replica
 from foldin.io.exporter import export_store
 from foldin.io.parquet_records import ParquetRecords
 from foldin.io.storing import open_writer, store_item_attributes
-from foldin.trainer.data.dataset import sample_here
+from foldin.trainer.data.dataset import sample_on_driver
 from foldin.trainer.data.file_source import FileSource
 from foldin.trainer.data.partitioned import LocalPartitioned
 from foldin.trainer.data.store_partitions import load_dataset
@@ -29,7 +29,9 @@ def read(folder, place):
         source = FileSource(
             store, settings, ParquetRecords(str(place), settings.types), LocalPartitioned(range(3))
         )
-        return sample_here(source.read(), seed=0)
+        source.register_items()
+        source.publish_counts(dataset := source.load())
+        return sample_on_driver(dataset, seed=0)
 
 
 def read_columns(tmp_path, columns):

@@ -6,7 +6,7 @@ from foldin.core.ranking.warm_up import warming_up
 from foldin.core.registry.model_file import check_finite
 from foldin.core.settings import TrainingSettings
 from foldin.sample import GENRES
-from foldin.trainer.fitting import fit_model
+from foldin.trainer.fitting import fit_model, validate
 from foldin.trainer.models.components import fit_components
 from tests.worlds import TYPES, World, dataset_of
 
@@ -51,10 +51,10 @@ def test_refining_beats_sgd_alone_and_comes_near_the_planted_noise(film_records)
     assert rmse(refined, histories, histories) < min(rmse(plain, histories, histories), 0.63)
 
 
-def test_a_mood_lifts_the_ratings_of_its_own_sitting_only():
+def test_a_mood_lifts_the_ratings_of_its_own_session_only():
     random = np.random.default_rng(0)
 
-    def sitting(day, items, mood):
+    def session(day, items, mood):
         return [
             (f"i{item}", 5 + mood + random.normal(0, 0.5), day * 86_400 + n)
             for n, item in enumerate(items)
@@ -64,12 +64,12 @@ def test_a_mood_lifts_the_ratings_of_its_own_sitting_only():
         f"u{user}": [
             entry
             for day, items in enumerate(random.permutation(60).reshape(-1, 10)[:3], 1)
-            for entry in sitting(30 * day, items, random.normal())
+            for entry in session(30 * day, items, random.normal())
         ]
         for user in range(150)
     }
     world = world_of(dataset_of(histories), fit=fit_components)
-    history = sitting(10, range(10), 1.5) + sitting(50, range(10, 20), -1.5)
+    history = session(10, range(10), 1.5) + session(50, range(10, 20), -1.5)
     good_day, bad_day = world.predict(history, ["i30", "i30"], [10 * 86_400 + 20, 50 * 86_400 + 20])
     assert good_day - bad_day > 2
 
@@ -176,4 +176,4 @@ def test_one_wild_rating_does_not_spoil_the_metrics_that_the_gate_reads(film_rec
     histories = dict(list(film_records[0].items())[:100]) | {
         "wild": [("film-1", -9e8, 1_700_000_001)]
     }
-    assert fit_model(dataset_of(histories), DEFAULTS).metrics["rmse"] < 1
+    assert validate(dataset_of(histories), DEFAULTS).metrics["rmse"] < 1

@@ -1,4 +1,4 @@
-"""A data set in several parts, as Spark has it, gives the model that one part gives."""
+"""A data set in several partitions, as Spark has it, gives the model that one partition gives."""
 
 import math
 
@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 
 from foldin.core.live.trending import HALF_LIVES
+from foldin.core.model.cooccurrence import Cooccurrence
+from foldin.core.model.ease import Ease
+from foldin.core.numeric.arrays import joined
 from foldin.core.numeric.rows import Rows
 from foldin.core.registry.model_file import check_finite
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.data import popularity
-from foldin.trainer.data.dataset import PartitionedDataset, sample_here
-from foldin.trainer.data.partitioned import LocalPartitioned, joined
+from foldin.trainer.data.dataset import PartitionedDataset, sample_on_driver
+from foldin.trainer.data.partitioned import LocalPartitioned
 from foldin.trainer.models.blocks import Matrix, by_code, item_blocks, rows_by_code, user_blocks
 from foldin.trainer.models.components import fit_components
 from foldin.trainer.validation.metrics import ndcg
@@ -28,7 +31,7 @@ def split(dataset, count, sample=math.inf):
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 12])
-def test_blocks_exchange_what_a_product_of_matrices_needs(count):
+def test_blocks_send_what_a_product_of_matrices_needs(count):
     random = np.random.default_rng(count)
     dense = random.random((30, 9)) * (random.random((30, 9)) < 0.2)
     user_vectors, item_vectors = random.random((30, 2)), random.random((9, 2))
@@ -44,23 +47,25 @@ def test_blocks_exchange_what_a_product_of_matrices_needs(count):
 
     def send_entries(block):
         line = np.empty_like(block.columns[0])
-        line[block.route.places_of(slice(None))] = block.columns[0]
-        return block.route.send_line(line)
+        line[block.routing.positions_of(slice(None))] = block.columns[0]
+        return block.routing.split_entries(line)
 
     parts = LocalPartitioned(np.array_split(dense, count)).map(matrix)
-    users, items = user_blocks(parts, 9), item_blocks(parts, 9)
+    users, items = user_blocks(parts), item_blocks(parts, 9)
     own = LocalPartitioned(np.array_split(user_vectors, count))
-    to_items = users.map(lambda block, table: block.route.send_rows(table), own).exchange()
-    to_users = items.map(lambda block: block.route.send_rows(item_vectors[block.codes])).exchange()
+    to_items = users.map(lambda block, table: block.routing.split_rows(table), own).shuffle()
+    to_users = items.map(
+        lambda block: block.routing.split_rows(item_vectors[block.codes])
+    ).shuffle()
     np.testing.assert_allclose(
-        by_code(items.map(product, to_items).gather()), dense.T @ user_vectors
+        by_code(items.map(product, to_items).collect()), dense.T @ user_vectors
     )
-    np.testing.assert_allclose(joined(users.map(product, to_users).gather()), dense @ item_vectors)
+    np.testing.assert_allclose(joined(users.map(product, to_users).collect()), dense @ item_vectors)
 
     for senders, receivers in ((users, items), (items, users)):
-        sent = senders.map(send_entries).exchange()
-        for block, messages in zip(receivers.gather(), sent.gather(), strict=True):
-            np.testing.assert_array_equal(block.route.receive_entries(messages), block.columns[0])
+        sent = senders.map(send_entries).shuffle()
+        for block, messages in zip(receivers.collect(), sent.collect(), strict=True):
+            np.testing.assert_array_equal(block.routing.merge_entries(messages), block.columns[0])
 
 
 def test_items_rows_of_any_length_come_back_in_the_order_of_their_codes():
@@ -91,24 +96,24 @@ def test_quality_is_within_a_hundredth_when_the_sample_is_a_quarter(film_records
 def test_items_outside_the_sample_get_vectors_and_neighbours(film_records):
     dataset = dataset_of(film_records[0])
     parts = split(dataset, 3, sample=300)
-    sample = sample_here(parts, DEFAULTS.seed)
+    sample = sample_on_driver(parts, DEFAULTS.seed)
     outside = np.setdiff1d(dataset.records["item"], sample.records["item"]).astype(np.int32)
     assert len(sample.records) < 600
     assert len(outside) > 100
 
     model, local = (fit_components(each, DEFAULTS).model for each in (parts, dataset))
     readings = {
-        "biases": lambda each: each.rating.item_means.take(outside)[:, -1],
-        "picking": lambda each: each.als.item_factors.take(outside),
-        "together": lambda each: each.together.between(outside, outside),
-        "ease": lambda each: each.ease.between(outside, outside),
+        "biases": lambda each: each.bias_svd.item_means.take(outside)[:, -1],
+        "als": lambda each: each.als.item_factors.take(outside),
+        "cooccurrence": lambda each: each.get(Cooccurrence).between(outside, outside),
+        "ease": lambda each: each.get(Ease).between(outside, outside),
     }
     for name, read in readings.items():
         assert np.corrcoef(read(model).ravel(), read(local).ravel())[0, 1] > 0.95, name
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_parts_may_have_no_users_no_ratings_or_no_items():
+def test_partitions_may_have_no_users_no_ratings_or_no_items():
     histories = {"ada": [("a", 4, 1), ("b", 2, 2)], "bob": [("a", "click", 3)], "cy": []}
     dataset = dataset_of(histories, users={"ada": {"age": 30}, "bob": {"age": 30}})
     model = fit_components(split(dataset, 5), DEFAULTS).model
@@ -116,7 +121,7 @@ def test_parts_may_have_no_users_no_ratings_or_no_items():
     assert model.popularity.tolist() == fit_components(dataset, DEFAULTS).model.popularity.tolist()
 
 
-def test_trending_needs_only_each_parts_newest_picks(film_records, monkeypatch):
+def test_trending_needs_only_each_partitions_newest_records(film_records, monkeypatch):
     dataset = dataset_of(*film_records)
     whole = popularity.count_trending(dataset)
     monkeypatch.setattr(popularity, "_FADED_AFTER", 24 * HALF_LIVES[1])

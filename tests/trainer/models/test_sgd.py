@@ -9,7 +9,12 @@ from foldin.core.settings import TrainingSettings
 from foldin.trainer.models.bias_svd import sgd
 from foldin.trainer.models.bias_svd.sgd import choose_step, fit_sgd
 from foldin.trainer.models.bias_svd.sgd_blocks import RATING, count_ids, cut_into_blocks, shuffle
-from foldin.trainer.models.bias_svd.sgd_steps import Side, kernel_step, numpy_step, squared_error
+from foldin.trainer.models.bias_svd.sgd_steps import (
+    SgdWeights,
+    kernel_step,
+    numpy_step,
+    squared_error,
+)
 
 both_solvers = pytest.mark.parametrize("solver", ["numpy", "numba"])
 
@@ -50,7 +55,7 @@ def records(users, items, values):
 def random_sides(width):
     rng = np.random.default_rng(1)
     return [
-        Side(rng.normal(0, 0.1, (n, width)).astype("f4"), *rng.random((3, n), np.float32))
+        SgdWeights(rng.normal(0, 0.1, (n, width)).astype("f4"), *rng.random((3, n), np.float32))
         for n in SHAPE
     ]
 

@@ -10,8 +10,8 @@ from foldin.cli import cli
 from foldin.core.errors import FoldinError, InvalidInput
 from foldin.core.settings import Settings
 from foldin.trainer.data.partitioned import LocalPartitioned
-from foldin.trainer.data.store_partitions import Share
-from foldin.trainer.spark.store import shares_of
+from foldin.trainer.data.store_partitions import StorePartition
+from foldin.trainer.spark.store import store_partitions
 from tests.service_process import free_port
 from tests.spark_cluster import require_spark
 
@@ -59,10 +59,10 @@ def test_a_master_that_does_not_answer_gets_a_message(tmp_path):
 
 
 def test_a_worker_on_another_machine_refuses_a_sqlite_store(tmp_path, monkeypatch):
-    shares = shares_of(Settings(store=str(tmp_path)), LocalPartitioned([0]))
+    shares = store_partitions(Settings(store=str(tmp_path)), LocalPartitioned([0]))
     monkeypatch.setattr("socket.gethostname", lambda: "elsewhere")
     with pytest.raises(InvalidInput, match=r"SQLite store serves one machine.* on elsewhere"):
-        shares.map(Share.read)
+        shares.map(StorePartition.read)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 from foldin.core.data.attributes import TIMES, Attributes
 from foldin.core.data.history import History
 from foldin.core.data.user import User
-from foldin.core.model.profile import fold_in, unit
+from foldin.core.model.profile import fold_in
 from foldin.core.numeric.arrays import Array, Codes, Floats, Longs
+from foldin.core.numeric.linalg import unit
 from foldin.trainer.evaluate.evaluation import Evaluation
 from foldin.trainer.evaluate.report.figure import Figure, Trace, label
 
@@ -38,9 +39,7 @@ def maps(evaluation: Evaluation) -> list[Figure]:
     if len(codes) < _FEWEST_POINTS:
         return []
     colourings = _colourings([catalogue.items[code].attributes for code in codes.tolist()])
-    caption = (
-        f"The {len(codes):,} most picked items. Those that the same people pick lie close together."
-    )
+    caption = f"The {len(codes):,} most popular items. Those with the same fans lie close together."
     vectors = unit(model.als.item_factors.take(codes))
     items = _map("Map of items", caption, vectors, _titles(evaluation, codes), colourings)
     return [items, *_user_map(evaluation, codes, colourings)]

@@ -1,1 +1,5 @@
-"""The rating head: BiasSVD by SGD, refined by Bayesian sweeps."""
+"""Fitting BiasSVD: SGD, refined by variational Bayesian sweeps."""
+
+from foldin.trainer.models.bias_svd.fitting import fit
+
+__all__ = ["fit"]

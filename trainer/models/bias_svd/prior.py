@@ -34,22 +34,24 @@ class LearnedPrior:
         """MacKay's fixed-point step: far quicker than EM where most rows have few ratings."""
         # How much of each estimate comes from the row's ratings rather than from the prior.
         informed = np.clip(1 - variances * self.precision, 1e-6, 1)
-        pulls = (means - self._sample @ self.weights).T @ self._sample
-        on_all_cores(lambda k: self._update_weights(k, informed[:, k], pulls[k]), range(len(pulls)))
+        gradients = (means - self._sample @ self.weights).T @ self._sample
+        on_all_cores(
+            lambda k: self._update_weights(k, informed[:, k], gradients[k]), range(len(gradients))
+        )
 
-        surprise = np.square(means - self._sample @ self.weights).sum(axis=0)
-        inertia = _PRECISION_DAMPING * (1 - informed).sum(axis=0) + 1
-        learned = (informed.sum(axis=0) + inertia) / (surprise + inertia / self.precision)
+        squared_residuals = np.square(means - self._sample @ self.weights).sum(axis=0)
+        damping = _PRECISION_DAMPING * (1 - informed).sum(axis=0) + 1
+        learned = (informed.sum(axis=0) + damping) / (squared_residuals + damping / self.precision)
         self.precision = np.minimum(learned, _MAX_PRECISION).astype(np.float32)
 
-    def _update_weights(self, k: int, informed: Floats, pull: Floats) -> None:
+    def _update_weights(self, k: int, informed: Floats, gradient: Floats) -> None:
         """A ridge regression of dimension k on the features, which learns its own ridge too."""
         precision, weighted = self.precision[k], self._sample * np.sqrt(informed)[:, None]
         curvature = precision * (weighted.T @ weighted).astype(float)
         damped = curvature + _WEIGHT_DAMPING * (precision * self._gram - curvature)
         ridge = self._ridge[k] * self._spread
         ridge[:_UNSHRUNK] = self._spread[:_UNSHRUNK]
-        target = damped @ self.weights[:, k] + precision * pull
+        target = damped @ self.weights[:, k] + precision * gradient
         self.weights[:, k] = weights = np.linalg.solve(damped + np.diag(ridge), target)
 
         used = 1 - np.diag(np.linalg.inv(curvature + np.diag(ridge))) * ridge

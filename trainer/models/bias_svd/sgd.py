@@ -6,7 +6,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -18,12 +17,13 @@ from foldin.core.numeric.prefetch import LINE_BYTES
 from foldin.core.settings import Solver, TrainingSettings
 from foldin.trainer.models.bias_svd.sgd_blocks import Ratings, cut_into_blocks, shuffle
 from foldin.trainer.models.bias_svd.sgd_steps import (
-    Side,
-    Step,
+    SgdStep,
+    SgdWeights,
     kernel_step,
     numpy_step,
     squared_error,
 )
+from foldin.trainer.models.training import Epoch
 
 KERNEL_FROM = 50_000  # ratings; NumPy fits fewer in less time than the kernel takes to compile
 INITIAL_LENGTH = 0.1  # of a row of factors
@@ -40,11 +40,6 @@ VALIDATION_SIZES = (50, 100_000)  # fewer ratings say nothing, and more say noth
 DIVERGED_RMSE = 2.0  # twice that of guessing the mean
 
 
-class Epoch(NamedTuple):
-    training_rmse: float
-    validation_rmse: float | None  # None when there are too few ratings to hold some out
-
-
 @dataclass(frozen=True)
 class SgdFit:
     user_factors: Floats
@@ -57,7 +52,7 @@ class SgdFit:
 def fit_sgd(
     users: Codes, items: Codes, values: Floats, shape: tuple[int, int], settings: TrainingSettings
 ) -> SgdFit:
-    """The weights of the best epoch. Users and items with no rating get zeros.
+    """Fit, and return the best epoch's weights. Users and items with no rating get zeros.
 
     Epoch t runs at the learning rate over t. One that diverges is undone, and cuts the rate.
     """
@@ -101,7 +96,7 @@ def fit_sgd(
     return SgdFit(user_factors, item_factors, user_bias, item_bias, curve)
 
 
-def choose_step(solver: Solver, ratings: int) -> Step:
+def choose_step(solver: Solver, ratings: int) -> SgdStep:
     if solver == "auto":
         return numpy_step if ratings < KERNEL_FROM else kernel_step
     return {"numpy": numpy_step, "numba": kernel_step}[solver]
@@ -122,13 +117,13 @@ def _hold_out(
     return training, [block[: int(len(block) * share)] for block in blocks]
 
 
-def _initial_side(counts: Longs, width: int, rng: np.random.Generator) -> Side:
+def _initial_side(counts: Longs, width: int, rng: np.random.Generator) -> SgdWeights:
     factors = _aligned(len(counts), width)
     rng.random(dtype=np.float32, out=factors)
     factors -= 0.5
     factors *= INITIAL_LENGTH * math.sqrt(12 / width)
     factors[counts == 0] = 0
-    return Side(
+    return SgdWeights(
         factors,
         bias=np.zeros(len(counts), np.float32),
         factor_pace=((1 + counts / FACTORS_SLOW_FROM) ** -0.5).astype(np.float32),
@@ -157,12 +152,12 @@ def _run_epoch(
 def _on_each[Result](
     blocks: list[Ratings], work: Callable[[Ratings, int], Result], rng: np.random.Generator
 ) -> list[Result]:
-    """Each block gets a seed of its own, so the result is the same whichever core takes it."""
+    """Run `work` on all blocks at once. Each has its own seed, so any core may take it."""
     seeds = rng.integers(2**63, size=len(blocks)).tolist()
     return on_all_cores(lambda job: work(*job), zip(blocks, seeds, strict=True))
 
 
-def _rmse(blocks: list[Ratings], users: Side, items: Side) -> float | None:
+def _rmse(blocks: list[Ratings], users: SgdWeights, items: SgdWeights) -> float | None:
     count = sum(map(len, blocks))
     total = sum(squared_error(block, users, items) for block in blocks)
     return math.sqrt(total / count) if count else None

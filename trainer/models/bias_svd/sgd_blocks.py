@@ -20,7 +20,7 @@ Ratings = NDArray[np.void]
 
 BLOCK_RATINGS = 32_768  # enough to be worth a thread, few enough for their rows to stay in cache
 MAX_RANGES = 64
-PARTS = 16  # the input is counted and dealt in this many pieces at once
+CHUNKS = 16  # the input is counted and dealt in this many pieces at once
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,17 @@ def cut_into_blocks(
     )
     # A rating's block is the sum of a number for its user and one for its item.
     row, column = _even_ranges(user_counts, size) * size, _even_ranges(item_counts, size)
-    u, i = np.array_split(users, PARTS), np.array_split(items, PARTS)
-    v = np.array_split(values, PARTS)
+    u, i = np.array_split(users, CHUNKS), np.array_split(items, CHUNKS)
+    v = np.array_split(values, CHUNKS)
 
-    sizes = np.array(on_all_cores(lambda n: _count(u[n], i[n], row, column, size**2), range(PARTS)))
-    starts = np.cumsum(sizes.T).reshape(size**2, PARTS).T - sizes
+    sizes = np.array(
+        on_all_cores(lambda n: _count(u[n], i[n], row, column, size**2), range(CHUNKS))
+    )
+    starts = np.cumsum(sizes.T).reshape(size**2, CHUNKS).T - sizes
     bounds = [*starts[0], len(values)]
     ratings = np.empty(len(values), RATING)
     on_all_cores(
-        lambda n: _deal(u[n], i[n], v[n], row, column, starts[n].copy(), ratings), range(PARTS)
+        lambda n: _scatter(u[n], i[n], v[n], row, column, starts[n].copy(), ratings), range(CHUNKS)
     )
 
     blocks = [ratings[start:end] for start, end in pairwise(bounds)]
@@ -91,7 +93,7 @@ def _count(
 
 
 @kernel
-def _deal(
+def _scatter(
     users: Codes,
     items: Codes,
     values: Floats,

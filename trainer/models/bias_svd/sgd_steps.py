@@ -25,7 +25,7 @@ BATCH = 2048
 LOOKAHEAD = 8  # ratings; about as long as a row takes to arrive from memory
 
 
-class Side(NamedTuple):
+class SgdWeights(NamedTuple):
     """The users or the items, one row each."""
 
     factors: Floats
@@ -34,12 +34,12 @@ class Side(NamedTuple):
     bias_pace: Floats
 
 
-Step = Callable[[Ratings, Side, Side, float, float], float]
+SgdStep = Callable[[Ratings, SgdWeights, SgdWeights, float, float], float]
 
 
 @kernel
 def kernel_step(
-    ratings: Ratings, users: Side, items: Side, rate: float, regularization: float
+    ratings: Ratings, users: SgdWeights, items: SgdWeights, rate: float, regularization: float
 ) -> float:
     """One rating at a time."""
     p, q = users.factors, items.factors
@@ -72,7 +72,7 @@ def kernel_step(
 
 
 def numpy_step(
-    ratings: Ratings, users: Side, items: Side, rate: float, regularization: float
+    ratings: Ratings, users: SgdWeights, items: SgdWeights, rate: float, regularization: float
 ) -> float:
     """A mini-batch at a time."""
     squared_error = 0.0
@@ -88,7 +88,12 @@ def numpy_step(
 
 
 def _descend(
-    side: Side, ids: Codes, partners: Floats, errors: Floats, rate: float, regularization: float
+    side: SgdWeights,
+    ids: Codes,
+    partners: Floats,
+    errors: Floats,
+    rate: float,
+    regularization: float,
 ) -> None:
     """Move each row of one side along the sum of its gradients in the batch.
 
@@ -109,7 +114,7 @@ def _descend(
 
 
 @kernel
-def squared_error(ratings: Ratings, users: Side, items: Side) -> float:
+def squared_error(ratings: Ratings, users: SgdWeights, items: SgdWeights) -> float:
     total = 0.0
     for rating in ratings:
         u, i = rating["user"], rating["item"]

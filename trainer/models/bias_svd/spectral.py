@@ -13,7 +13,7 @@ from foldin.core.numeric.arrays import Doubles, Floats
 from foldin.core.numeric.rows import Rows
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.data.partitioned import Partitioned
-from foldin.trainer.models.bias_svd.embedding import singular_vectors
+from foldin.trainer.models.svd import singular_vectors
 
 _BIAS_SHRINK, _DAMPING = 5, 10  # in ratings
 _STRONGEST = 0.5  # the deviation of the first factor, a little over what SGD usually finds
@@ -25,10 +25,10 @@ def spectral_start(
     """Each item's factors and bias."""
     counts, sums = ratings.map(partial(_totals, scale=scale, item_count=item_count)).sum().T
     bias, damping = sums / (counts + _BIAS_SHRINK), (counts + _DAMPING) ** -0.5
-    matrix = ratings.map(partial(_residuals, scale=scale, bias=bias, damping=damping)).kept()
+    matrix = ratings.map(partial(_residuals, scale=scale, bias=bias, damping=damping)).cached()
     found = singular_vectors(matrix, item_count, settings.factors, settings.seed)
 
-    strengths = np.linalg.norm(found.pulled[:, : settings.factors], axis=0)
+    strengths = np.linalg.norm(found.scaled_right[:, : settings.factors], axis=0)
     sizes = _STRONGEST * np.sqrt(counts.sum()) * strengths / (strengths.max() + 1e-30)
     factors = found.right[:, : settings.factors] * damping[:, None] * sizes
     return np.column_stack([factors, bias]).astype(np.float32)

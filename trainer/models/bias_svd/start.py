@@ -1,61 +1,42 @@
-"""Where the sweeps start: the ratings' scale, and a first vector for each item."""
-
-from typing import NamedTuple
+"""The item vectors that BiasSVD's sweeps start from."""
 
 import numpy as np
 
 from foldin.core.model.bias_svd import Scale
-from foldin.core.numeric.arrays import Array, Floats
-from foldin.core.numeric.rows import Rows
-from foldin.core.settings import TrainingSettings
-from foldin.trainer.data.dataset import Users
-from foldin.trainer.data.partitioned import Partitioned, joined_rows, rows_at, sampled
-from foldin.trainer.models.bias_svd.sgd import Epoch, fit_sgd
+from foldin.core.numeric.arrays import Floats
+from foldin.core.numeric.rows import Rows, joined_rows
+from foldin.trainer.data.partitioned import sampled_rows
+from foldin.trainer.models.bias_svd.sgd import fit_sgd
 from foldin.trainer.models.bias_svd.spectral import spectral_start
+from foldin.trainer.models.training import Training
 
 
-class Start(NamedTuple):
-    scale: Scale
-    item_means: Floats
-    curve: list[Epoch]
-
-
-def find_start(
-    users: Partitioned[Users], item_count: int, settings: TrainingSettings
-) -> Start | None:
-    """None where there are no ratings."""
-    size, all_ratings = users.sample_size, users.map(lambda part: part.ratings)
+def initial_item_means(training: Training, scale: Scale) -> Floats:
+    """Each item's factors and bias: by SGD if the driver can hold all ratings, and else by SVD."""
+    users, settings = training.dataset.partitions, training.settings
+    item_count, size = len(training.dataset.catalogue), users.sample_size
+    all_ratings = users.map(lambda part: part.ratings)
 
     def sample(rows: Rows) -> tuple[Rows, int]:
-        return rows_at(rows, sampled(rows.lengths, size, settings.seed)), len(rows.entries)
+        return sampled_rows(rows, size, settings.seed), len(rows.entries)
 
-    samples, counts = zip(*all_ratings.map(sample).gather(), strict=True)
+    samples, counts = zip(*all_ratings.map(sample).collect(), strict=True)
     ratings = joined_rows(samples)
-    if not len(ratings.entries):
-        return None
-    scale = find_scale(ratings.entries["value"])
     if len(ratings.entries) < sum(counts):
-        return Start(scale, spectral_start(all_ratings, scale, item_count, settings), [])
-
+        return spectral_start(all_ratings, scale, item_count, settings)
     items = ratings.entries["item"].copy()
     values = scale.standardise(ratings.entries["value"])
     fit = fit_sgd(ratings.owners(), items, values, (len(ratings), item_count), settings)
+    training.curve = fit.curve
     factors = _on_principal_axes(fit.user_factors, fit.item_factors)
-    return Start(scale, np.column_stack([factors, fit.item_bias]), fit.curve)
-
-
-def find_scale(ratings: Array) -> Scale:
-    """The range leaves out the few ratings that lie far outside all the others."""
-    low, high = np.quantile(ratings, [0.01, 0.99], method="nearest")
-    margin = 2 * (high - low) or max(abs(high), 1)
-    usual = ratings[(ratings >= low - margin) & (ratings <= high + margin)]
-    deviation = float(usual.std()) if usual.min() < usual.max() else 1.0
-    return Scale(float(usual.mean()), deviation, float(usual.min()), float(usual.max()))
+    return np.column_stack([factors, fit.item_bias])
 
 
 def _on_principal_axes(users: Floats, items: Floats) -> Floats:
-    """The items, turned so that uncorrelated factors give the same products. The priors treat
-    factors as independent, and sweeps are slow to find that rotation themselves."""
+    """Rotate the item factors so that they are uncorrelated and give the same products.
+
+    The priors treat factors as independent, and sweeps are slow to find that rotation themselves.
+    """
     tiny = 1e-6 * np.eye(users.shape[1])
     user_root, item_root = (
         np.linalg.cholesky(x.T @ x + tiny) for x in (each.astype(float) for each in (users, items))

@@ -1,15 +1,22 @@
-"""The signals that the ranker blends. Its weights go by their names."""
+"""The signals that the ranker combines: one for each component, and three that need no model."""
 
-from foldin.core.ranking.signals import bias_svd, content, counts, history, implicit_als, neighbours
+from importlib import import_module
 
-FROM_HISTORY = (
-    implicit_als.PICKING,
-    neighbours.EASE,
-    neighbours.TOGETHER,
-    content.CONTENT,
-    history.REPEATS,
-)
-"""These read only the profile and the model, so a hot user can remember what they said."""
-OTHERS = (bias_svd.RATING, counts.COUNTS, history.USER)
-SIGNALS = FROM_HISTORY + OTHERS
-NAMES = tuple(name for signal in SIGNALS for name in signal.names)
+from foldin.core.model.model import COMPONENTS
+from foldin.core.model.ranker import Ranker
+from foldin.core.ranking.signals.base import Signal
+from foldin.core.ranking.signals.counts import COUNTS
+from foldin.core.ranking.signals.history import REPEATS, USER
+
+_OF_COMPONENTS = [import_module(f"{__name__}.{kind.name}").SIGNAL for kind in COMPONENTS]
+_ALL: list[Signal] = [*_OF_COMPONENTS, REPEATS, COUNTS, USER]
+
+CACHEABLE = tuple(signal for signal in _ALL if signal.reason == "history")
+UNCACHED = tuple(signal for signal in _ALL if signal not in CACHEABLE)
+SIGNALS = CACHEABLE + UNCACHED
+FEATURES = tuple(name for signal in SIGNALS for name in signal.features)
+
+DEFAULT_RANKER = Ranker.fixed(
+    -8.0, **{name: weight for each in SIGNALS for name, weight in each.default_weights.items()}
+).for_features(FEATURES)
+"""Serves where there was too little data to learn a ranker."""

@@ -1,50 +1,58 @@
-"""A signal proposes candidates and scores them."""
+"""A signal retrieves candidates for a list, and computes features of them for the ranker."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from foldin.core.live.live import Live
 from foldin.core.model.model import Model
 from foldin.core.model.profile import Profile
 from foldin.core.numeric.arrays import NO_CODES, Codes, Floats, Mask
-from foldin.core.ranking.query import Reason
+from foldin.core.ranking.query import ReasonKind
 
 
 class Context(NamedTuple):
+    """What a signal may read."""
+
     model: Model
     live: Live
     profile: Profile
 
 
 class Scorer:
-    """A signal at work on one list. This one has nothing to say."""
+    """A signal bound to one list's context. This base retrieves nothing, and its features are 0."""
 
     __slots__ = ()
 
-    def best(self, eligible: Mask, count: int) -> Codes:
-        """About `count` eligible items that it favours, in any order."""
+    def retrieve(self, eligible: Mask, count: int) -> Codes:
+        """About `count` eligible candidates, in any order."""
         return NO_CODES
 
-    def score(self, items: Codes, out: Floats) -> None:
-        """`out` is zeros, with a row for each of the signal's names and a column for each item."""
+    def features(self, items: Codes, out: Floats) -> None:
+        """Write the features of sorted items to `out`: zeros, with a row for each feature."""
 
-    def shares(self, items: Codes, slopes: Floats) -> Floats | None:
-        """What each of the history's last items (a column) adds to each item (a row).
+    def attributions(self, items: Codes, slopes: Floats) -> Floats | None:
+        """What each of the history's last items (a column) adds to each item's logit (a row).
 
-        `slopes`, in the shape of `out`, says what a unit of each score is worth.
+        `slopes` has the logit's derivative by each feature, in the shape of `out`.
         """
         return None
 
 
 SILENT = Scorer()
+"""For a signal that does not apply to a list."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Signal:
-    names: tuple[str, ...]
-    """Of its scores. It gives several where they share their work."""
+    features: tuple[str, ...]
+    """The names of its features. A model stores the ranker's weights under these."""
     bind: Callable[[Context], Scorer]
-    proposes: int = 0
-    """How many candidates it brings to a short list."""
-    reason: Reason | None = None
+    candidates: int = 0
+    """How many it retrieves for a short list."""
+    reason: ReasonKind | None = None
+    """What `explain` calls it. A `history` signal is cached, so it must not read `Live`."""
+    default_weights: Mapping[str, float] = field(default_factory=dict)
+    """Its features' weights where there is too little data to learn a ranker. Others weigh 0."""
+    not_learned: tuple[str, ...] = ()
+    """The features that always keep their default weight."""

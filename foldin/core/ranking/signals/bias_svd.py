@@ -1,40 +1,40 @@
-"""Signals from the rating head."""
+"""BiasSVD's signal: how well the user would rate each item."""
+
+from functools import partial
 
 from foldin.core.model.bias_svd import BiasSvd, as_query
 from foldin.core.numeric.arrays import Codes, Floats, Mask
 from foldin.core.ranking.signals.base import SILENT, Context, Scorer, Signal
 
 
-class Appeal(Scorer):
-    """p·q + slope b_item: how much more than other items the user would like each."""
+class PreferenceScorer(Scorer):
+    """p·q + slope b_item: the part of the predicted rating that differs between items."""
 
-    def __init__(self, head: BiasSvd, user: Floats) -> None:
-        self._head, self._user = head, user
+    def __init__(self, svd: BiasSvd, user: Floats) -> None:
+        self._svd, self._user = svd, user
 
-    def best(self, eligible: Mask, count: int) -> Codes:
-        return self._head.item_means.search(as_query(self._user), eligible, count, everywhere=True)
+    def retrieve(self, eligible: Mask, count: int) -> Codes:
+        return self._svd.item_means.search(as_query(self._user), eligible, count, exact=True)
 
-    def score(self, items: Codes, out: Floats) -> None:
-        out[0] = self._head.item_means.dot(items, as_query(self._user))
-
-
-class Predicted(Appeal):
-    """The rating itself, not yet clipped to the scale, so that the top ones keep their order."""
-
-    def score(self, items: Codes, out: Floats) -> None:
-        head = self._head
-        out[0] = head.ratings(head.guess(self._user, items), clipped=False)
+    def features(self, items: Codes, out: Floats) -> None:
+        out[0] = self._svd.item_means.dot(items, as_query(self._user))
 
 
-def _appeal(context: Context) -> Scorer:
-    head = context.model.bias_svd
-    return Appeal(head, context.profile.vectors.rating) if head else SILENT
+class RatingScorer(PreferenceScorer):
+    """The predicted rating, not clipped to the scale, so that the top items keep their order."""
+
+    def features(self, items: Codes, out: Floats) -> None:
+        out[0] = self._svd.ratings(self._svd.predict(self._user, items), clipped=False)
 
 
-def _predicted(context: Context) -> Scorer:
-    head = context.model.bias_svd
-    return Predicted(head, context.profile.vectors.rating) if head else SILENT
+def _bind(scorer: type[PreferenceScorer], context: Context) -> Scorer:
+    model, _, profile = context
+    if model.bias_svd is None:
+        return SILENT
+    return scorer(model.bias_svd, model.user_part(BiasSvd, profile.vector))
 
 
-RATING = Signal(("rating",), _appeal, 0, "rating")
-PREDICTED_RATING = Signal(("predicted_rating",), _predicted, 200, "rating")
+SIGNAL = Signal(
+    ("rating",), partial(_bind, PreferenceScorer), reason="rating", default_weights={"rating": 0.5}
+)
+PREDICTED_RATING = Signal(("predicted_rating",), partial(_bind, RatingScorer), 200, "rating")

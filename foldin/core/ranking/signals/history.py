@@ -1,4 +1,4 @@
-"""Signals from the user's own history: the items in it that may come again, and its shape."""
+"""Signals from the history alone: the items that the user may want again, and its shape."""
 
 import numpy as np
 
@@ -11,73 +11,83 @@ from foldin.core.ranking.signals.base import Context, Scorer, Signal
 _LATEST = 20
 
 
-class Repeats(Scorer):
-    """How often the user has picked an item, and how lately."""
+class RepeatsScorer(Scorer):
+    """How often the user has interacted positively with an item, and how lately."""
 
     def __init__(self, context: Context) -> None:
         self._profile = context.profile
 
-    def best(self, eligible: Mask, count: int) -> Codes:
+    def retrieve(self, eligible: Mask, count: int) -> Codes:
         profile = self._profile
-        return _most_picked(profile.items, profile.affinity, profile.picks, eligible, count)
+        return _most_repeated(profile.items, profile.affinity, profile.positives, eligible, count)
 
-    def score(self, items: Codes, out: Floats) -> None:
+    def features(self, items: Codes, out: Floats) -> None:
         profile = self._profile
-        _repeats(profile.items, profile.affinity, profile.picks, items, out)
+        _repeats(profile.items, profile.affinity, profile.positives, items, out)
 
-    def shares(self, items: Codes, slopes: Floats) -> Floats | None:
+    def attributions(self, items: Codes, slopes: Floats) -> Floats | None:
         scores = np.zeros_like(slopes)
-        self.score(np.sort(items), scores)
+        self.features(np.sort(items), scores)
         if not scores.any():
             return None
-        worth = (slopes * scores[:, np.argsort(np.argsort(items))]).sum(axis=0)
-        return (items[:, None] == self._profile.items) * worth[:, None]  # type: ignore[no-any-return]
+        values = (slopes * scores[:, np.argsort(np.argsort(items))]).sum(axis=0)
+        return (items[:, None] == self._profile.items) * values[:, None]  # type: ignore[no-any-return]
 
 
 @kernel
-def _most_picked(own: Codes, affinity: Floats, picks: Array, eligible: Mask, count: int) -> Codes:
-    worth = np.zeros(len(own), np.float32)
+def _most_repeated(
+    own: Codes, affinity: Floats, positives: Array, eligible: Mask, count: int
+) -> Codes:
+    values = np.zeros(len(own), np.float32)
     for row, item in enumerate(own):
         if affinity[row] > 0 and item >= 0:
-            worth[row] = picks[row] + 2 * row / len(own)
-    return top_k(worth, eligible, count, own)
+            values[row] = positives[row] + 2 * row / len(own)
+    return top_k(values, eligible, count, own)
 
 
 @kernel
-def _repeats(own: Codes, affinity: Floats, picks: Array, items: Codes, out: Floats) -> None:
-    """`items` are sorted."""
+def _repeats(own: Codes, affinity: Floats, positives: Array, items: Codes, out: Floats) -> None:
+    """Write the count of positives, and 30 / the item's rank by recency. `items` are sorted."""
     later = 0
     for row in range(len(own) - 1, -1, -1):
         if affinity[row] > 0:
             later += 1
             column = np.searchsorted(items, own[row])
             if column < len(items) and items[column] == own[row]:
-                out[0, column], out[1, column] = picks[row], 30 / later
+                out[0, column], out[1, column] = positives[row], 30 / later
 
 
-class User(Scorer):
-    """Facts that are the same for every item. The ranker weighs the other signals by them."""
+class UserScorer(Scorer):
+    """Features that are the same for every item. The ranker weighs the others by them."""
 
     def __init__(self, context: Context) -> None:
         self._profile, self._trending = context.profile, context.live.trending
 
-    def score(self, items: Codes, out: Floats) -> None:
+    def features(self, items: Codes, out: Floats) -> None:
         profile, trending = self._profile, self._trending
-        _facts(profile.items, profile.affinity, trending.popularity, trending.clock, out)
+        _user_features(profile.items, profile.affinity, trending.popularity, trending.clock, out)
 
 
 @kernel
-def _facts(own: Codes, affinity: Floats, picks: Floats, clock: float, out: Floats) -> None:
-    """The history's length; whether it is empty; and how popular its latest items are."""
+def _user_features(
+    own: Codes, affinity: Floats, popularity: Floats, clock: float, out: Floats
+) -> None:
+    """Write the history's length, whether it is empty, and the popularity of its latest items."""
     length, mainstream = 0, 0.0
     for row in range(len(own) - 1, -1, -1):
         if affinity[row] != 0:
-            if length < _LATEST and 0 <= own[row] < len(picks):
-                mainstream += np.log1p(picks[own[row]] * popularity_scale(clock))
+            if length < _LATEST and 0 <= own[row] < len(popularity):
+                mainstream += np.log1p(popularity[own[row]] * popularity_scale(clock))
             length += 1
     out[0], out[1] = length, length == 0
     out[2] = np.expm1(mainstream / max(min(length, _LATEST), 1))
 
 
-REPEATS = Signal(("repeats", "last_picked"), Repeats, 60, "history")
-USER = Signal(("history_length", "no_history", "mainstream"), User)
+REPEATS = Signal(
+    ("repeats", "last_picked"),
+    RepeatsScorer,
+    candidates=60,
+    reason="history",
+    default_weights={"repeats": 1.0},
+)
+USER = Signal(("history_length", "no_history", "mainstream"), UserScorer)

@@ -1,4 +1,4 @@
-"""Signals from item neighbours: where the items of a history lead."""
+"""The scorer that EASE and co-occurrence share: a history times an item-to-item matrix."""
 
 import numpy as np
 
@@ -6,49 +6,36 @@ from foldin.core.model.neighbours import Neighbours
 from foldin.core.numeric.arrays import Codes, Floats, Mask
 from foldin.core.numeric.kernel import kernel
 from foldin.core.numeric.top_k import top_k
-from foldin.core.ranking.signals.base import SILENT, Context, Scorer, Signal
+from foldin.core.ranking.signals.base import Scorer
 
 _MAX_SOURCES = 200
-"""Only this many of a user's latest items lead anywhere, which bounds the cost of a request."""
+"""Only this many of a user's latest items count, which bounds the cost of a request."""
 _SCALE = 100
-"""Brings the sums to where the ranker reads them as logarithms."""
+"""Brings the sums to where the ranker's asinh is logarithmic."""
 
 
-class Reach(Scorer):
-    def __init__(self, neighbours: Neighbours, items: Codes, strengths: Floats) -> None:
-        self._neighbours, self._items, self._strengths = neighbours, items, strengths
-        self._reached = neighbours.reach(items, strengths)
+class NeighbourScorer(Scorer):
+    """A feature for each of two weightings of the history's last items."""
 
-    def best(self, eligible: Mask, count: int) -> Codes:
-        return top_k(self._reached.sums[2], eligible, count, self._reached.items)
+    def __init__(self, matrix: Neighbours, items: Codes, first: Floats, second: Floats) -> None:
+        self._matrix, self._items, self._strengths = matrix, items, _normalised(first, second)
+        self._found = matrix.sums_from(items, self._strengths)
 
-    def score(self, items: Codes, out: Floats) -> None:
-        self._reached.write(items, out)
+    def retrieve(self, eligible: Mask, count: int) -> Codes:
+        return top_k(self._found.sums[2], eligible, count, self._found.items)
 
-    def shares(self, items: Codes, slopes: Floats) -> Floats:
+    def features(self, items: Codes, out: Floats) -> None:
+        self._found.write(items, out)
+
+    def attributions(self, items: Codes, slopes: Floats) -> Floats:
         sources = self._items[-self._strengths.shape[1] :]
-        worth = slopes.T @ self._strengths[: len(slopes)]
-        return self._neighbours.between(sources, items) * worth
-
-
-def _ease(context: Context) -> Scorer:
-    model, _, profile = context
-    if not profile.recent.size:
-        return SILENT
-    strengths = _paired(profile.affinity, profile.recent[0])
-    return Reach(model.ease, profile.items, strengths)
-
-
-def _together(context: Context) -> Scorer:
-    model, _, profile = context
-    if not profile.recent.size:
-        return SILENT
-    return Reach(model.cooccurrence, profile.items, _paired(profile.recent[0], profile.recent[1]))
+        by_source = slopes.T @ self._strengths[: len(slopes)]
+        return self._matrix.between(sources, items) * by_source
 
 
 @kernel
-def _paired(first: Floats, second: Floats) -> Floats:
-    """Two rows, lined up at their ends, and scaled so that long histories sum like short ones."""
+def _normalised(first: Floats, second: Floats) -> Floats:
+    """Stack two weightings, aligned at their ends, and scale each to about the same length."""
     start, sources = len(first), 0
     while start and sources < _MAX_SOURCES:  # items that were only shown do not count
         start -= 1
@@ -60,8 +47,3 @@ def _paired(first: Floats, second: Floats) -> Floats:
         for back in range(1, min(len(strengths), len(first)) + 1):
             out[row, -back] = scale * strengths[-back]
     return out
-
-
-EASE = Signal(("ease", "recent_ease"), _ease, 70, "history")
-TOGETHER = Signal(("together", "latest_together"), _together, 70, "history")
-ONLY_TOGETHER = Signal(("together",), _together, 200, "history")

@@ -1,4 +1,4 @@
-"""The rating head beside myFM, on Jester with a random fifth held out.
+"""BiasSVD beside myFM, on Jester with a random fifth held out.
 
 myFM has 24 factors, and stops at the 50 samples that it needs for an RMSE of 3.98. It is still
 gaining then, so no idle sample counts against it. It has one core, as it has no threads. It runs
@@ -24,15 +24,16 @@ from benchmarks.speed.plan import Plan
 from benchmarks.speed.report import Report, Skipped
 from benchmarks.speed.rounds import seconds_of
 from benchmarks.studies.data import by_user, dataset_of
+from foldin.core.data.interests import touched_items
 from foldin.core.model.bias_svd import BiasSvd
 from foldin.core.model.content import Content
-from foldin.core.model.profile import touched_items
 from foldin.core.numeric.arrays import Floats
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.data.dataset import Dataset
 from foldin.trainer.data.sweep import from_interests, with_one_blas_thread
 from foldin.trainer.fitting import fit_model
-from foldin.trainer.models.bias_svd.fitting import fit_bias_svd
+from foldin.trainer.models.bias_svd.fitting import fit_ratings
+from foldin.trainer.models.training import Training
 
 GOAL = 10
 _SWEEPS = (0, 2, 4, 6, 8, 12)
@@ -50,15 +51,15 @@ def measure(plan: Plan, report: Report) -> None:
         raise Skipped(missing) from None
     dataset, peer = dataset_of(train, {}), MyFm(factors=24, samples=50)
     fits: dict[str, Callable[[], Fitted]] = {
-        f"foldin, {sweeps} sweeps": partial(_head, dataset, sweeps) for sweeps in _SWEEPS
+        f"foldin, {sweeps} sweeps": partial(_bias_svd_alone, dataset, sweeps) for sweeps in _SWEEPS
     }
     fits["foldin, the whole model"] = partial(_whole_model, dataset)
 
     goal = score.rmse(train, test, peer)
     rows = [[f"myFM, {peer.samples} samples", f"{peer.sampling_seconds:.1f}", f"{goal:.4f}"]]
     report.table(f"Jester, {len(train):,} ratings", ["solver", "seconds", "test RMSE"], rows)
-    _head(dataset, 1)  # compiles the kernels
-    what, tests = "rating head, time to myFM's RMSE", by_user(test)
+    _bias_svd_alone(dataset, 1)  # compiles the kernels
+    what, tests = "BiasSVD, time to myFM's RMSE", by_user(test)
     for name, fit in fits.items():
         start = time.perf_counter()
         fitted = fit()
@@ -73,9 +74,11 @@ def measure(plan: Plan, report: Report) -> None:
 
 
 @with_one_blas_thread
-def _head(dataset: Dataset, sweeps: int) -> Fitted:
+def _bias_svd_alone(dataset: Dataset, sweeps: int) -> Fitted:
     settings = TrainingSettings.model_construct(refine=sweeps)
-    return _with_users(fit_bias_svd(dataset, Content(), settings)[0], dataset)
+    training = Training(dataset, settings, Content())
+    assert training.scale
+    return _with_users(fit_ratings(training, training.scale), dataset)
 
 
 def _whole_model(dataset: Dataset) -> Fitted:
@@ -84,19 +87,19 @@ def _whole_model(dataset: Dataset) -> Fitted:
     )
 
 
-def _with_users(head: BiasSvd | None, dataset: Dataset) -> Fitted:
-    assert head
+def _with_users(svd: BiasSvd | None, dataset: Dataset) -> Fitted:
+    assert svd
     touched = from_interests(dataset.histories, dataset.types, touched_items)
-    return head, head.fold_in(dataset.ratings, touched)[0]
+    return svd, svd.solve_users(dataset.ratings, touched)[0]
 
 
 def _rmse(
-    head: BiasSvd, vectors: Floats, dataset: Dataset, tests: dict[str, list[score.Row]]
+    svd: BiasSvd, vectors: Floats, dataset: Dataset, tests: dict[str, list[score.Row]]
 ) -> float:
     known, ratings, guesses = dict(zip(dataset.user_ids, vectors, strict=True)), [], []
     for user_id, rows in tests.items():
         items = dataset.catalogue.encode(row.item_id for row in rows)
         vector = known.get(user_id, np.zeros_like(vectors[0]))
-        guesses += head.ratings(head.guess(vector, items)).tolist()
+        guesses += svd.ratings(svd.predict(vector, items)).tolist()
         ratings += [row.rating or 0.0 for row in rows]
     return math.dist(guesses, ratings) / math.sqrt(len(ratings))
