@@ -1,16 +1,13 @@
 """From a path to a `Table`: unpack the file, decode it, and give it to its format's reader."""
 
-import bz2
 import codecs
-import gzip
-import lzma
 import math
 import re
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
+from compression import bz2, gzip, lzma, zlib, zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,7 +23,12 @@ from foldin.io.layout import KnownName
 from foldin.io.options import ReadOptions
 from foldin.io.table import Table
 
-_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_UNPACKERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 """In order of preference: nearly anything is valid Windows-1252."""
@@ -44,6 +46,7 @@ _DAMAGE = (
     lzma.LZMAError,
     zipfile.BadZipFile,
     zlib.error,
+    zstd.ZstdError,
 )
 
 

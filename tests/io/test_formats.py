@@ -1,10 +1,8 @@
 """The same three ratings, saved in every way that people save them."""
 
-import bz2
-import gzip
 import json
-import lzma
 import zipfile
+from compression import bz2, gzip, lzma, zstd
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -70,9 +68,34 @@ def test_delimited_text_reads_as_the_clean_file(read, text):
     assert read(text) == ROWS
 
 
-@pytest.mark.parametrize(("suffix", "packer"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "packer"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma), ("zst", zstd)]
+)
 def test_compressed_files_are_unpacked(read, write, suffix, packer):
     assert read(write(packer.compress(CLEAN.encode()), f"a [1]*.csv.{suffix}")) == ROWS
+
+
+def test_a_zstd_file_may_hold_any_format_and_several_frames(read, write, tmp_path):
+    frames = zstd.compress(HEADER.encode()) + zstd.compress(BODY.encode())
+    assert read(write(frames, "a.csv.zst")) == ROWS
+    objects = [dict(zip(NAMES, row, strict=True)) for row in TYPED]
+    lines = "\n".join(json.dumps(each, default=str) for each in objects)
+    assert read(write(zstd.compress(lines.encode()), "a.jsonl.zst")) == ROWS
+    pq.write_table(pa.Table.from_pylist(objects), tmp_path / "plain")
+    assert read(write(zstd.compress((tmp_path / "plain").read_bytes()), "a.parquet.zst")) == ROWS
+
+
+def test_a_zstd_file_that_is_cut_off_anywhere_is_refused(read, write):
+    packed = zstd.compress(CLEAN.encode())
+    for length in range(1, len(packed)):
+        with pytest.raises(InvalidInput, match=r"a.csv.zst cannot be read: Compressed file ended"):
+            read(write(packed[:length], "a.csv.zst"), skip_bad_rows=True)
+
+
+def test_a_zstd_file_that_fails_its_checksum_is_refused(read, write):
+    packed = zstd.compress(CLEAN.encode(), options={zstd.CompressionParameter.checksum_flag: 1})
+    with pytest.raises(InvalidInput, match=r"a.csv.zst cannot be read: .*checksum"):
+        read(write(packed[:-1] + bytes([packed[-1] ^ 1]), "a.csv.zst"))
 
 
 def test_an_archive_must_hold_one_file_besides_hidden_ones(read, tmp_path):
@@ -151,6 +174,7 @@ def test_flags_name_an_unusual_encoding_and_separator(read):
         ("a.csv", CLEAN.encode("utf-16-le"), "--encoding"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cannot be read"),
         ("a.csv.gz", CLEAN, "Not a gzipped file"),
+        ("a.csv.zst", CLEAN, "cannot be read: .*Zstandard"),
         ("a.zip", CLEAN, "cannot be read"),
         ("a.xlsx", CLEAN, "cannot be read"),
         ("a.parquet", CLEAN, "cannot be read"),
