@@ -19,7 +19,7 @@ from foldin.core.errors import InvalidInput
 from foldin.core.store.replica import Replica
 from foldin.core.store.writer import adding
 
-Feedback = Rating | Event
+type Feedback = Rating | Event
 
 
 @dataclass

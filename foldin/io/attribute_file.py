@@ -24,8 +24,8 @@ from foldin.io.roles import (
 )
 from foldin.io.table import Column, Table
 
-IdRole = Literal["item_id", "user_id"]
-ChangesById = dict[str, dict[str, Value | None]]
+type IdRole = Literal["item_id", "user_id"]
+type ChangesById = dict[str, dict[str, Value | None]]
 
 _RESERVED = {name: frozenset({plain(name)}) for name in ("title", "available", "embedding", *TIMES)}
 _VOCABULARIES: dict[IdRole, Vocabulary] = {

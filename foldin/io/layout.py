@@ -20,8 +20,8 @@ SEPARATORS = {
 """Each is less likely to occur inside a value than the next, so the first that fits wins."""
 HEAD_LINES = 200
 
-Row = list[str]
-KnownName = Callable[[str], bool]
+type Row = list[str]
+type KnownName = Callable[[str], bool]
 
 csv.field_size_limit(2**31 - 1)
 

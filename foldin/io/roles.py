@@ -9,7 +9,7 @@ from foldin.core.errors import InvalidInput
 from foldin.io.table import Table
 
 UNUSED = "-"
-Vocabulary = Mapping[str, frozenset[str]]
+type Vocabulary = Mapping[str, frozenset[str]]
 """For each role, the column names that mean it, in the form that `plain` gives."""
 
 

@@ -26,7 +26,7 @@ ITEMS_PER_PAGE = 512
 CHUNK_BYTES = 1_000_000
 """Blobs are written in pieces, so that other writers get their turn in between."""
 
-FeedPosition = tuple[int, ...]
+type FeedPosition = tuple[int, ...]
 """Where a reader is in each of the store's shards. `()` is the start of any feed."""
 
 

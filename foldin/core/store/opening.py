@@ -6,6 +6,8 @@ from pathlib import Path
 from foldin.core.errors import InvalidInput
 from foldin.core.settings import Settings
 from foldin.core.store.base import Store
+lazy from foldin.core.store.redis import RedisStore
+lazy from foldin.core.store.sqlite import SqliteStore
 
 _REDIS = re.compile(r"rediss?(\+sentinel)?://")
 _PLAINLY_A_PATH = re.compile(r"(\.\.?|~\w*)?/(?!/)")
@@ -14,12 +16,7 @@ _LIKE_A_URL = re.compile(r"[:@]|^rediss?(\+sentinel)?//", re.IGNORECASE)
 
 def open_store(settings: Settings) -> Store:
     if folder := store_folder(settings):
-        from foldin.core.store.sqlite import SqliteStore
-
         return SqliteStore(folder)
-
-    from foldin.core.store.redis import RedisStore
-
     return RedisStore(settings)
 
 

@@ -15,11 +15,11 @@ from foldin.core.numeric.arrays import Codes
 from foldin.core.store.base import StoredUser, UserWrite
 from foldin.core.store.replica import Replica
 
-UserEdit = Callable[[User], User | None]
+type UserEdit = Callable[[User], User | None]
 """Returns the user as they should be: the same object for no change, None to delete them.
 An unknown user comes as `NOBODY`. An edit may run more than once."""
 
-ItemEdit = Callable[[Item], Item]
+type ItemEdit = Callable[[Item], Item]
 """An unknown item comes with no attributes. An edit may run more than once."""
 
 _ITEMS_PER_WRITE = 500

@@ -17,7 +17,7 @@ from redis.connection import DefaultParser
 from foldin.core.errors import StoreUnavailable
 from foldin.core.store.redis.url import Address, RedisUrl
 
-Command = tuple[str | bytes | int | memoryview, ...]
+type Command = tuple[str | bytes | int | memoryview, ...]
 
 FAILURES = (redis.RedisError, redis.RedisClusterException, hiredis.HiredisError, OSError)
 
@@ -63,7 +63,7 @@ class _Connection:
         self._opened.disconnect()
 
 
-Sent = _Connection | Exception
+type Sent = _Connection | Exception
 """Where the replies to some commands will arrive, or why none will."""
 
 
