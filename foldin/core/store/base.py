@@ -118,9 +118,6 @@ class Store(ABC):
         """Grows with every write to a user or an item."""
 
     @abstractmethod
-    def feed_position(self) -> FeedPosition: ...
-
-    @abstractmethod
     def read_feed(self, after: FeedPosition) -> FeedPage:
         """The next changes: at least `FEED_PAGE`, or else all that there are."""
 

@@ -126,9 +126,6 @@ class SqliteStore(Store):
     def write_count(self) -> int:
         return int(self._read("SELECT user_writes + catalogue FROM totals")[0][0])
 
-    def feed_position(self) -> FeedPosition:
-        return tuple(self._read("SELECT feed FROM totals")[0])
-
     def read_feed(self, after: FeedPosition) -> FeedPage:
         (start,) = after or (0,)
         rows = self._read(

@@ -45,6 +45,13 @@ def whole_feed(store, position=()):
     return changes
 
 
+def end_of_feed(store):
+    page = store.read_feed(())
+    while page.changes:
+        page = store.read_feed(page.position)
+    return page.position
+
+
 def all_items(store, version=0):
     documents = []
     while (page := store.read_items(version)).documents:
@@ -65,7 +72,8 @@ def test_an_empty_store_has_nothing(store):
     assert store.read_users(["a"]) == [StoredUser("a", ABSENT, None, None)]
     assert store.revisions(["a"]) == (0, [ABSENT])
     assert list(store.scan_users()) == []
-    assert store.read_feed(()) == ([], store.feed_position(), True)
+    changes, position, complete = store.read_feed(())
+    assert (changes, set(position), complete) == ([], {0}, True)
     assert store.read_items(0) == ([], 0)
     assert (store.read_value("a"), store.read_blob("a"), store.read_counts()) == (None, None, {})
 
@@ -155,7 +163,7 @@ def test_the_feed_gives_every_change_once_over_many_pages(store):
     ids = put_many(store, 10_000)
     assert sorted(whole_feed(store)) == sorted(each.encode() for each in ids)
     assert len(store.read_feed(()).changes) >= FEED_PAGE
-    position = store.feed_position()
+    position = end_of_feed(store)
     put(store, "a", change=b"later")
     assert whole_feed(store, position) == [b"later"]
 
@@ -173,10 +181,10 @@ def store_keeping_five_changes(settings):
 def test_the_feed_says_exactly_when_it_has_dropped_changes(store_keeping_five_changes):
     store, positions = store_keeping_five_changes, []
     for number in range(8):
-        positions.append(store.feed_position())
+        positions.append(end_of_feed(store))
         put(store, "a", change=b"%d" % number)
     assert [store.read_feed(each).complete for each in positions] == [False] * 3 + [True] * 5
-    assert store.read_feed(()) == ([b"3", b"4", b"5", b"6", b"7"], store.feed_position(), False)
+    assert store.read_feed(()) == ([b"3", b"4", b"5", b"6", b"7"], end_of_feed(store), False)
 
 
 def test_items_come_once_each_in_the_order_of_their_last_change(store):

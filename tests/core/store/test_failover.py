@@ -100,7 +100,7 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
         newcomer.rate(["other"], f"filler {len(newcomer.catalogue)}")
     assert newcomer.catalogue.codes["new"] == worker.catalogue.codes["lost"]
 
-    once_available(worker.store.feed_position)
+    once_available(lambda: worker.store.read_feed(()))
     registry = Registry(worker.store, Settings(store=sentinel.url))
     for refused in (
         lambda: worker.rate(["ada"], "lost"),

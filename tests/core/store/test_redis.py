@@ -129,7 +129,7 @@ def test_a_hung_redis_times_out_and_the_write_is_not_sent_again(server):
 def test_a_full_redis_refuses_writes_whole_but_reads_and_deletes(server, store, settings):
     assert create(store, "a")
     store.write_blob("model", b"old")
-    position = store.feed_position()
+    feed = store.read_feed(())
     server.client.config_set("maxmemory", 1)
     for write in (
         lambda: create(store, "b"),
@@ -139,7 +139,7 @@ def test_a_full_redis_refuses_writes_whole_but_reads_and_deletes(server, store, 
         with pytest.raises(StoreUnavailable, match="full"):
             write()
     with open_store(settings) as reopened:
-        assert (reopened.write_count(), reopened.feed_position()) == (1, position)
+        assert (reopened.write_count(), reopened.read_feed(())) == (1, feed)
         assert reopened.read_blob("model") == b"old"
     assert store.write_users([UserWrite("a", store.revisions(["a"]).users[0], None, b"gone")])[0]
     store.delete_blob("model")

@@ -26,7 +26,7 @@ class StoreMachine(RuleBasedStateMachine):
         self.store = self.cleanup.enter_context(open_store(settings))
         self.users = {name: StoredUser(name, ABSENT, None, None) for name in NAMES}
         self.past_revisions = {name: [ABSENT] for name in NAMES}
-        self.feed_position, self.unread_changes = (), []
+        self.position, self.unread_changes = (), []
         self.items, self.catalogue, self.writes = {}, 0, 0
         self.values, self.blobs, self.counts = {}, {}, Counter()
 
@@ -65,10 +65,10 @@ class StoreMachine(RuleBasedStateMachine):
 
     @rule()
     def follow_feed(self):
-        page = self.store.read_feed(self.feed_position)
+        page = self.store.read_feed(self.position)
         assert sorted(page.changes) == sorted(self.unread_changes)
-        assert page.complete and page.position == self.store.feed_position()
-        self.feed_position, self.unread_changes = page.position, []
+        assert page.complete and self.store.read_feed(page.position) == ([], page.position, True)
+        self.position, self.unread_changes = page.position, []
 
     @rule(stale=st.booleans(), documents=st.dictionaries(st.integers(0, 5), data))
     def write_items(self, stale, documents):

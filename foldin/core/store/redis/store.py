@@ -79,10 +79,7 @@ class RedisStore(Store):
         self._users.write_vectors(vectors)
 
     def write_count(self) -> int:
-        return sum(self._users.totals("writes")) + self._items.check().version
-
-    def feed_position(self) -> FeedPosition:
-        return self._users.totals("feed")
+        return self._users.write_count() + self._items.check().version
 
     def read_feed(self, after: FeedPosition) -> FeedPage:
         return self._users.read_feed(after)

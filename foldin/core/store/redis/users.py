@@ -106,9 +106,9 @@ class RedisUsers:
                 met.update(listed[::2])
                 start = b"(" + listed[-1]
 
-    def totals(self, field: str) -> tuple[int, ...]:
-        replies = self._link.batch([("HGET", shard.totals, field) for shard in self._shards.all])
-        return tuple(int(reply or 0) for reply in replies)
+    def write_count(self) -> int:
+        replies = self._link.batch([("HGET", shard.totals, "writes") for shard in self._shards.all])
+        return sum(int(reply or 0) for reply in replies)
 
     def read_feed(self, after: FeedPosition) -> FeedPage:
         """A change's id is its revision, then that of the change before it. Counting changes
