@@ -7,12 +7,11 @@ from msgspec.structs import replace
 from foldin.app.schemas.replies import Accepted, Document, FoundItems
 from foldin.app.schemas.writes import NamedItem
 from foldin.app.serving.waiting import on_a_thread
-from foldin.core.catalogue.catalogue import Item
-from foldin.core.data.attributes import Changes, merge_attributes
+from foldin.core.data.attributes import Changes, combine_changes, merge_attributes
 from foldin.core.errors import NotFound
 from foldin.core.live.live import Live
 from foldin.core.store.replica import Replica
-from foldin.core.store.writer import ItemEdit, StoreWriter
+from foldin.core.store.writer import ItemEdit, StoreWriter, updating_item
 
 
 def present_code(live: Live, item_id: str) -> int:
@@ -47,14 +46,12 @@ class Items:
         return self._document(present_code(self._live, item_id))
 
     async def update(self, item_id: str, changes: Changes) -> Document:
-        await self._edit({item_id: _merging(changes)})
+        await self._edit({item_id: updating_item(changes)})
         return self._document(present_code(self._live, item_id))
 
     async def update_many(self, items: Sequence[NamedItem]) -> Accepted:
-        changes: dict[str, Changes] = {}
-        for item in items:
-            changes[item.item_id] = {**changes.get(item.item_id, {}), **item.changes}
-        await self._edit({item_id: _merging(each) for item_id, each in changes.items()})
+        changes = combine_changes((item.item_id, item.changes) for item in items)
+        await self._edit({item_id: updating_item(each) for item_id, each in changes.items()})
         return {"accepted": len(items)}
 
     async def delete(self, item_id: str) -> None:
@@ -66,12 +63,3 @@ class Items:
     def _document(self, code: int) -> Document:
         item = self._live.catalogue.items[code]
         return {"item_id": item.item_id, **item.attributes}
-
-
-def _merging(changes: Changes) -> ItemEdit:
-    def edit(item: Item) -> Item:
-        if item.deleted:
-            return item
-        return replace(item, attributes=merge_attributes(item.attributes, changes))
-
-    return edit

@@ -1,7 +1,6 @@
 """Users' attributes, and merging and deleting users."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from foldin.app.schemas.fields import InvalidFields
 from foldin.app.schemas.replies import Accepted, Document
@@ -9,11 +8,11 @@ from foldin.app.schemas.writes import NamedUser
 from foldin.app.serving.deletions import Deletions
 from foldin.app.serving.group_commit import GroupCommit
 from foldin.app.serving.waiting import on_a_thread
-from foldin.core.data.attributes import Changes, merge_attributes
+from foldin.core.data.attributes import Changes, combine_changes, merge_attributes
 from foldin.core.data.user import NOBODY, User
 from foldin.core.errors import NotFound
 from foldin.core.store.base import Store
-from foldin.core.store.writer import UserEdit
+from foldin.core.store.writer import UserEdit, updating_user
 
 
 class Users:
@@ -29,18 +28,16 @@ class Users:
         return {"user_id": user_id, **user.attributes}
 
     async def replace(self, user_id: str, attributes: Changes) -> Document:
-        await self._commits.write({user_id: _setting(attributes, over_old=False)})
+        await self._commits.write({user_id: updating_user(attributes, replace_all=True)})
         return await self.read(user_id)
 
     async def update(self, user_id: str, changes: Changes) -> Document:
-        await self._commits.write({user_id: _setting(changes, over_old=True)})
+        await self._commits.write({user_id: updating_user(changes)})
         return await self.read(user_id)
 
     async def update_many(self, users: Sequence[NamedUser]) -> Accepted:
-        changes: dict[str, Changes] = {}
-        for user in users:
-            changes[user.user_id] = {**changes.get(user.user_id, {}), **user.changes}
-        await self._commits.write({id_: _setting(changes[id_], over_old=True) for id_ in changes})
+        changes = combine_changes((user.user_id, user.changes) for user in users)
+        await self._commits.write({id_: updating_user(each) for id_, each in changes.items()})
         return {"accepted": len(users)}
 
     async def delete(self, user_id: str) -> None:
@@ -53,24 +50,15 @@ class Users:
         if visitor_id == user_id:
             raise InvalidFields([("from_user_id", "must be another user")])
         while (visitor := await self._read(visitor_id)) is not NOBODY:
-            await self._commits.write({user_id: _taking_in(visitor)})
-            await self._commits.write({visitor_id: _deleting_if_still(visitor)})
+            await self._commits.write({user_id: _merging_in(visitor)})
+            await self._commits.write({visitor_id: _deleting_if_unchanged(visitor)})
 
     async def _read(self, user_id: str) -> User:
         (stored,) = await on_a_thread(lambda: self._store.read_users([user_id]))
         return User.unpack(stored.document)
 
 
-def _setting(changes: Changes, *, over_old: bool) -> UserEdit:
-    def edit(user: User) -> User:
-        attributes = merge_attributes(user.attributes if over_old else {}, changes)
-        is_unchanged = attributes == user.attributes and user is not NOBODY
-        return user if is_unchanged else replace(user, attributes=attributes)
-
-    return edit
-
-
-def _taking_in(visitor: User) -> UserEdit:
+def _merging_in(visitor: User) -> UserEdit:
     """Where both have an attribute, the account's own stays."""
     return lambda user: User(
         user.history.merged(visitor.history, add_up=True),
@@ -78,5 +66,5 @@ def _taking_in(visitor: User) -> UserEdit:
     )
 
 
-def _deleting_if_still(copied: User) -> UserEdit:
+def _deleting_if_unchanged(copied: User) -> UserEdit:
     return lambda user: None if user.pack() == copied.pack() else user

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from foldin.core.catalogue.catalogue import Item
+from foldin.core.catalogue.item import Item
 from foldin.core.data.attributes import Attributes
 from foldin.core.data.event_types import RATING, kind_of
 from foldin.core.data.history import RECORD

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from foldin.core.catalogue.catalogue import Item
+from foldin.core.catalogue.item import Item
 from foldin.core.data.attributes import Changes
 from foldin.core.data.record_batch import RecordBatch
 from foldin.core.errors import InvalidInput

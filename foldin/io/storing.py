@@ -2,25 +2,31 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from typing import Never
 
-import msgspec
 import numpy as np
 from tqdm import tqdm
 
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 from foldin.core.data.attributes import Changes, merge_attributes
 from foldin.core.data.history import History
 from foldin.core.data.record_batch import RecordBatch
-from foldin.core.data.user import NOBODY, User
+from foldin.core.data.user import User
 from foldin.core.errors import InvalidInput
 from foldin.core.live.live import Live
 from foldin.core.settings import Settings
 from foldin.core.store.base import Store
 from foldin.core.store.replica import Replica
-from foldin.core.store.writer import ItemEdit, StoreWriter, UserEdit, adding
+from foldin.core.store.writer import (
+    ItemEdit,
+    StoreWriter,
+    UserEdit,
+    adding,
+    updating_item,
+    updating_user,
+)
 
 _USERS_PER_WRITE = 1_000
 _RECORDS_PER_WRITE = 100_000
@@ -57,14 +63,14 @@ def store_records(writer: StoreWriter, batch: RecordBatch) -> tuple[int, list[st
 
 
 def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -> int:
-    edits = ((user_id, _changing_user(each), 1) for user_id, each in changes.items())
+    edits = ((user_id, updating_user(each), 1) for user_id, each in changes.items())
     return _edit_users(writer, edits, len(changes))
 
 
 def store_item_attributes(
     writer: StoreWriter, changes: Mapping[str, Changes], *, paced: bool = False
 ) -> int:
-    edits = {item_id: _changing_item(each) for item_id, each in changes.items()}
+    edits = {item_id: updating_item(each) for item_id, each in changes.items()}
     return _edit_items(writer, edits, paced)
 
 
@@ -76,9 +82,9 @@ def _edit_items(writer: StoreWriter, edits: Mapping[str, ItemEdit], paced: bool)
     """If `paced`, slowly enough for a running service to keep up."""
     if not paced:
         return writer.edit_items(edits)
-    pending, changed = iter(edits.items()), 0
+    changed = 0
     with _progress(len(edits)) as bar:
-        while page := dict(islice(pending, _ITEMS_PER_PACED_WRITE)):
+        for page in map(dict, batched(edits.items(), _ITEMS_PER_PACED_WRITE, strict=False)):
             started = time.thread_time()
             count = writer.edit_items(page)
             time.sleep(_PAUSE_PER_WORK * (time.thread_time() - started) * count / len(page))
@@ -108,15 +114,6 @@ def _progress(rows: int) -> tqdm[Never]:
     )
 
 
-def _changing_user(changes: Changes) -> UserEdit:
-    def edit(user: User) -> User:
-        merged = merge_attributes(user.attributes, changes)
-        same = merged == user.attributes and user is not NOBODY
-        return user if same else replace(user, attributes=merged)
-
-    return edit
-
-
 def _restoring(saved: Item) -> ItemEdit:
     """An item that the store lacks becomes exactly `saved`."""
 
@@ -125,14 +122,5 @@ def _restoring(saved: Item) -> ItemEdit:
             return item
         attributes = merge_attributes(item.attributes, saved.attributes)
         return Item(item.item_id, min(item.first_seen, saved.first_seen), attributes, saved.deleted)
-
-    return edit
-
-
-def _changing_item(changes: Changes) -> ItemEdit:
-    def edit(item: Item) -> Item:
-        if item.deleted:
-            return item
-        return msgspec.structs.replace(item, attributes=merge_attributes(item.attributes, changes))
 
     return edit

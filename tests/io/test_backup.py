@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from foldin.cli.loading import import_files
-from foldin.core.catalogue.catalogue import Item
+from foldin.core.catalogue.item import Item
 from foldin.core.data.history import History, Record
 from foldin.core.data.records import NO_TIME
 from foldin.core.data.user import User

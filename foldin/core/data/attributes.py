@@ -1,7 +1,7 @@
 """The attributes of items and users, and what makes them valid, by HTTP or from a file."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from foldin.core.data.records import CONTROL_OR_SURROGATE, format_time, parse_time
 from foldin.core.errors import InvalidInput
@@ -42,6 +42,14 @@ def merge_attributes(old: Attributes, changes: Changes) -> Attributes:
     merged = {name: value for name, value in {**old, **changes}.items() if value is not None}
     _check_count(len(merged))
     return merged
+
+
+def combine_changes(changes: Iterable[tuple[str, Changes]]) -> dict[str, Changes]:
+    """Combine (id, changes) pairs into one set of changes for each id. Later values win."""
+    combined: dict[str, Changes] = {}
+    for id_, each in changes:
+        combined[id_] = {**combined.get(id_, {}), **each}
+    return combined
 
 
 def _check_count(count: int) -> None:

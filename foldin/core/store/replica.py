@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from foldin.core.catalogue.catalogue import Item
+from foldin.core.catalogue.item import Item
 from foldin.core.live.change import Change
 from foldin.core.live.live import EarlyPositive, Live
 from foldin.core.live.trending import Trending

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 
-from foldin.core.catalogue.catalogue import Item
+from foldin.core.catalogue.item import Item
+from foldin.core.data.attributes import Changes, merge_attributes
 from foldin.core.data.event_types import EventTypes
 from foldin.core.data.history import History
 from foldin.core.data.records import now
@@ -29,6 +30,31 @@ def adding(new: History, *, add_up: bool = False) -> UserEdit:
     def edit(user: User) -> User:
         merged = user.history.merged(new, add_up=add_up)
         return user if merged is user.history else User(merged, user.attributes)
+
+    return edit
+
+
+def updating_user(changes: Changes, *, replace_all: bool = False) -> UserEdit:
+    """An edit that merges changes into a user's attributes, and creates an unknown user.
+
+    With `replace_all`, the old attributes are dropped first.
+    """
+
+    def edit(user: User) -> User:
+        attributes = merge_attributes({} if replace_all else user.attributes, changes)
+        is_unchanged = attributes == user.attributes and user is not NOBODY
+        return user if is_unchanged else User(user.history, attributes)
+
+    return edit
+
+
+def updating_item(changes: Changes) -> ItemEdit:
+    """An edit that merges changes into an item's attributes. A deleted item is left as it is."""
+
+    def edit(item: Item) -> Item:
+        if item.deleted:
+            return item
+        return Item(item.item_id, item.first_seen, merge_attributes(item.attributes, changes))
 
     return edit
 

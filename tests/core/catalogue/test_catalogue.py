@@ -6,8 +6,9 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from foldin.core.catalogue.catalogue import UNKNOWN, Catalogue, Item
+from foldin.core.catalogue.catalogue import UNKNOWN, Catalogue
 from foldin.core.catalogue.filter import parse_filter
+from foldin.core.catalogue.item import Item
 from foldin.core.data.records import HOUR, format_time
 
 

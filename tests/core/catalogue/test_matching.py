@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldin.core.catalogue import column
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
 from foldin.core.catalogue.filter import parse_filter
+from foldin.core.catalogue.item import Item
 from foldin.core.errors import InvalidInput
 
 RANGES = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}

@@ -1,6 +1,7 @@
 import pytest
 
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 
 TITLES = [
     "Starship Troopers (1997)",

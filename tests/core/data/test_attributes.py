@@ -1,6 +1,11 @@
 import pytest
 
-from foldin.core.data.attributes import MAX_ATTRIBUTES, check_attributes, merge_attributes
+from foldin.core.data.attributes import (
+    MAX_ATTRIBUTES,
+    check_attributes,
+    combine_changes,
+    merge_attributes,
+)
 from foldin.core.errors import InvalidInput
 
 
@@ -64,3 +69,8 @@ def test_merging_cannot_grow_past_the_limit():
     full = {f"a{n}": n for n in range(MAX_ATTRIBUTES)}
     with pytest.raises(InvalidInput, match="more than 200"):
         merge_attributes(full, {"another": 1})
+
+
+def test_combined_changes_keep_the_later_value_and_its_removals():
+    changes = [("a", {"x": 1, "y": 1}), ("b", {"x": 2}), ("a", {"x": None, "z": 3})]
+    assert combine_changes(changes) == {"a": {"x": None, "y": 1, "z": 3}, "b": {"x": 2}}

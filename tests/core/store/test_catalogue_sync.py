@@ -1,4 +1,5 @@
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 from foldin.core.live.live import Live
 from foldin.core.store.base import ITEMS_PER_PAGE
 from foldin.core.store.replica import Replica
