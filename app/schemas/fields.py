@@ -18,7 +18,8 @@ from pydantic import (
 )
 
 from foldin.core.data.attributes import check_attributes
-from foldin.core.data.records import MAX_MAGNITUDE, parse_id, parse_record_time, parse_time
+from foldin.core.data.record_rules import MAX_MAGNITUDE, check_rating
+from foldin.core.data.records import TIME_FORMS, parse_id, parse_record_time, parse_time
 from foldin.core.errors import InvalidInput
 from foldin.core.settings import Settings
 
@@ -29,9 +30,7 @@ MAX_ITEM_IDS = 10_000
 
 _MAX_FIELDS = 30
 _ONE, _MANY = "<one>", "<many>"
-_TIME_SCHEMA = WithJsonSchema(
-    {"type": ["string", "number"], "description": "ISO 8601, or Unix seconds or milliseconds."}
-)
+_TIME_SCHEMA = WithJsonSchema({"type": ["string", "number"], "description": f"{TIME_FORMS}."})
 
 Entry = TypeVar("Entry")  # FastAPI does not look through the aliases of a `type` statement
 
@@ -61,9 +60,7 @@ def _known_type(name: str, info: ValidationInfo) -> str:
 
 def _on_the_scale(rating: float, info: ValidationInfo) -> float:
     assert isinstance(info.context, Settings)
-    if (scale := info.context.rating_scale) and not scale[0] <= rating <= scale[1]:
-        raise InvalidInput(f"must lie on the scale from {scale[0]:g} to {scale[1]:g}")
-    return rating
+    return check_rating(rating, info.context.rating_scale)
 
 
 Id = Annotated[str, PlainValidator(parse_id), WithJsonSchema({"type": ["string", "integer"]})]

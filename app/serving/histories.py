@@ -11,11 +11,11 @@ from foldin.app.serving.attribution import Attribution, ServedList
 from foldin.app.serving.group_commit import GroupCommit
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.catalogue.catalogue import UNKNOWN, Catalogue
-from foldin.core.data.event_types import EventTypes
+from foldin.core.data.event_types import EventTypes, kind_of
 from foldin.core.data.history import NO_HISTORY, History, Record
+from foldin.core.data.record_rules import check_event_ids
 from foldin.core.data.records import format_time, stamp
 from foldin.core.data.user import User
-from foldin.core.errors import InvalidInput
 from foldin.core.store.replica import Replica
 from foldin.core.store.writer import adding
 
@@ -36,48 +36,34 @@ class _Addition:
     def __call__(self, user: User) -> User | None:
         codes = self.catalogue.codes
         records = [each.record(codes[each.item_id], time) for each, time, _ in self.given]
-        _refuse_shared_event_ids(user.history, records)
+        check_event_ids(user.history, records)
         if any(served for _, _, served in self.given):
             self._credit(user.history, records)
         return adding(History.of(records))(user)
 
     def _credit(self, before: History, records: list[Record]) -> None:
-        picks = {
+        positives = {
             (record.item, served): record
             for record, (_, _, served) in zip(records, self.given, strict=True)
-            if served and self._is_pick(record)
+            if served and self._is_positive(record)
         }
         self.credited = [
             served
-            for (_, served), record in picks.items()
-            if self._is_first_pick(before, record, served.served_at)
+            for (_, served), record in positives.items()
+            if self._is_first_positive(before, record, served.served_at)
         ]
 
-    def _is_first_pick(self, before: History, record: Record, since: int) -> bool:
+    def _is_first_positive(self, before: History, record: Record, since: int) -> bool:
         """False of a retry, whether it repeats the record or gets a later default time."""
         same_item = before.keeping(before.records["item"] == record.item)
         if same_item.merged(History.of([record])) is same_item:
             return False
-        return not any(each.time >= since and self._is_pick(each) for each in same_item)
+        return not any(each.time >= since and self._is_positive(each) for each in same_item)
 
-    def _is_pick(self, record: Record) -> bool:
+    def _is_positive(self, record: Record) -> bool:
         if record.type is None:
             return True
-        kind = self.types.by_name.get(record.type)
-        return kind is not None and kind.weight > 0 and (record.value is None or record.value > 0)
-
-
-def _refuse_shared_event_ids(stored: History, new: list[Record]) -> None:
-    """An order's id on each of its lines would keep the first, and drop the rest as retries."""
-    if not any(record.event_id for record in new):
-        return
-    items = dict(zip(stored.event_ids or (), stored.records["item"].tolist(), strict=False))
-    for record in new:
-        if record.event_id and items.setdefault(record.event_id, record.item) != record.item:
-            raise InvalidInput(
-                f"event_id {record.event_id!r} belongs to an event of another item: "
-                "give each event, such as each line of an order, its own"
-            )
+        return self.types.is_positive_event(kind_of(record.type), record.value)
 
 
 class Histories:

@@ -13,9 +13,10 @@ import pyarrow.parquet as pq
 
 from foldin.core.catalogue.item import Item
 from foldin.core.data.attributes import Attributes
-from foldin.core.data.event_types import RATING, kind_of
+from foldin.core.data.event_types import DEFAULT_TYPE, RATING, kind_of
 from foldin.core.data.history import RECORD
 from foldin.core.data.record_batch import RecordBatch
+from foldin.core.data.record_rules import row_kinds
 from foldin.core.data.records import NO_TIME
 from foldin.core.errors import InvalidInput
 from foldin.io.table import distinct_texts
@@ -89,12 +90,18 @@ def batch_of(column: Callable[[str], pa.ChunkedArray]) -> RecordBatch:
     user_ids, users = distinct_texts(column("user_id"))
     item_ids, items = distinct_texts(column("item_id"))
     types, type_places = distinct_texts(column("type").fill_null(""))
-    kinds = np.array([kind_of(name) if name else RATING for name in types], np.uint32)
+    given = [kind_of(name) if name else None for name in types]
+    ratings, default = column("rating"), kind_of(DEFAULT_TYPE)
     records = np.empty(len(users), RECORD)
-    records["item"], records["kind"] = items, kinds[type_places]
+    records["item"] = items
+    records["kind"] = row_kinds(given, type_places, ratings.is_valid().to_numpy(), default)
+    names = set(filter(None, types))
+    if default in records["kind"]:
+        names.add(DEFAULT_TYPE)
     is_rating = records["kind"] == RATING
-    records["value"] = pc.if_else(is_rating, column("rating"), column("value")).to_numpy()
+    records["value"] = pc.if_else(is_rating, ratings, column("value")).to_numpy()
+    del ratings
     records["time"] = column("timestamp").cast(pa.int64()).fill_null(NO_TIME).to_numpy()
     ids = column("event_id")
     event_ids = ids.to_numpy() if ids.null_count < len(ids) else None
-    return RecordBatch(user_ids, item_ids, users, records, sorted(filter(None, types)), event_ids)
+    return RecordBatch(user_ids, item_ids, users, records, sorted(names), event_ids)

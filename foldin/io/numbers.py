@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from foldin.core.data.records import MAX_MAGNITUDE
+from foldin.core.data.record_rules import check_number
 from foldin.core.errors import InvalidInput
 from foldin.core.numeric.arrays import Doubles
 from foldin.io.table import Column, has_value
@@ -67,10 +67,6 @@ def read_numbers(column: Column, decimal: str | None) -> Doubles:
     mark = decimal_mark(column, decimal)
 
     def parse(text: str) -> float | None:
-        if not has_value(text):
-            return None
-        if abs(number := parse_number(text, mark)) >= MAX_MAGNITUDE:
-            raise InvalidInput(f"a number must lie within ±{MAX_MAGNITUDE:,.0f}")
-        return number
+        return check_number(parse_number(text, mark)) if has_value(text) else None
 
     return np.array(column.parse(parse), np.float64)[column.codes]

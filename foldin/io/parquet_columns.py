@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 import pyarrow.dataset as arrow
 
 from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
+from foldin.core.data.record_rules import check_numbers
 from foldin.core.data.records import (
-    MAX_MAGNITUDE,
+    ID_FORMS,
+    MILLISECOND,
     MILLISECONDS_FROM,
     SECOND,
+    TIME_FORMS,
     parse_id,
     parse_record_time,
 )
@@ -45,14 +48,13 @@ def as_exported(group: arrow.ParquetFileFragment, types: EventTypes) -> pa.Table
             raise InvalidInput(f"--parquet has a {name} that cannot be read as one") from None
 
     ratings = column("rating", _numbers)
-    # A row with neither a type nor a rating is an event of the usual type, as over HTTP.
-    kinds = pc.coalesce(column("type", _texts), pc.if_else(ratings.is_null(), DEFAULT_TYPE, None))
-    for kind in kinds.drop_null().unique().to_pylist():
-        types.check(kind)
+    type_names = column("type", _texts)
+    for name in type_names.drop_null().unique().to_pylist():
+        types.check(name)
     columns = {
         "user_id": column("user_id", _ids),
         "item_id": column("item_id", _ids),
-        "type": kinds,
+        "type": type_names,
         "rating": ratings,
         "value": column("value", _numbers),
         "timestamp": column("timestamp", _times),
@@ -88,7 +90,7 @@ def _check_names(names: Collection[str]) -> None:
 def _texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Empty text is a gap. Whole floats are integers, as pandas stores those beside a gap."""
     if pa.types.is_boolean(cells.type):
-        raise InvalidInput("it must be text or a whole number")
+        raise InvalidInput(f"it must be {ID_FORMS}")
     if pa.types.is_floating(cells.type):
         exact_below = 2.0 ** (np.finfo(f"f{cells.type.byte_width}").nmant + 1)
         cells = _without_nan(cells)
@@ -108,8 +110,7 @@ def _ids(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     cells = cells.cast(pa.float64())
-    if not _all(pc.less(pc.abs(cells), MAX_MAGNITUDE)):
-        raise InvalidInput("it is no number, or over a billion")
+    check_numbers(cells.drop_null().to_numpy())
     return cells
 
 
@@ -120,7 +121,7 @@ def _times(cells: pa.ChunkedArray) -> pa.ChunkedArray:
             parse_record_time(microseconds / SECOND)
         return times
     if pa.types.is_boolean(cells.type):
-        raise InvalidInput("it must be ISO 8601, or Unix seconds or milliseconds")
+        raise InvalidInput(f"it must be {TIME_FORMS}")
     try:
         numbers = cells.cast(pa.float64(), safe=False)
     except pa.ArrowInvalid:
@@ -137,7 +138,7 @@ def _unix_times(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
     in_seconds = pc.less(pc.abs(numbers), MILLISECONDS_FROM)
     for each in (*extremes, *_extremes(numbers.filter(in_seconds))):
         parse_record_time(each)
-    microseconds = pc.round(pc.multiply(numbers, pc.if_else(in_seconds, SECOND, 1000)))
+    microseconds = pc.round(pc.multiply(numbers, pc.if_else(in_seconds, SECOND, MILLISECOND)))
     return microseconds.cast(pa.int64()).cast(_TIME)
 
 

@@ -9,9 +9,18 @@ import numpy as np
 from foldin.core.data.event_types import RATING, EventTypes, kind_of
 from foldin.core.data.history import MAX_RECORDS, NO_HISTORY, RECORD
 from foldin.core.data.record_batch import RecordBatch
+from foldin.core.data.record_rules import (
+    EVENT_WITH_RATING,
+    MISSING_RATING,
+    SHARED_EVENT_ID,
+    describe_off_scale,
+    off_scale,
+    row_kinds,
+    shared_event_ids,
+)
 from foldin.core.data.records import NO_TIME, format_time
 from foldin.core.errors import InvalidInput
-from foldin.core.numeric.arrays import Array, Codes, Mask
+from foldin.core.numeric.arrays import Array, Mask
 from foldin.core.settings import Settings
 from foldin.io.ids import NO_ID, read_ids
 from foldin.io.numbers import read_numbers
@@ -23,8 +32,8 @@ from foldin.io.roles import RECORD_ROLES, Choices
 from foldin.io.table import Column, Table, has_value
 from foldin.io.times import read_times
 
-_BOTH = "an event cannot have a rating; --columns rating=- or type=- leaves one of them out"
-_SHARED_ID = "this event id is on another item too; --columns event_id=- leaves the ids out"
+_RATED_EVENT = f"{EVENT_WITH_RATING}; --columns rating=- or type=- leaves one of them out"
+_SHARED_ID = f"{SHARED_EVENT_ID}; --columns event_id=- leaves the ids out"
 
 
 def read_records(
@@ -105,12 +114,15 @@ def _convert(
     if "type" in columns:
         records["kind"], names = _read_kinds(column("type"), default, rated, settings.types)
     is_rating = records["kind"] == RATING
-    table.refuse(rated & ~is_rating, _BOTH)
+    table.refuse(rated & ~is_rating, _RATED_EVENT)
     # With no column of ratings, a row whose type is "rating" has it as its value.
     np.copyto(records["value"], numbers("value"), where=~is_rating | ("rating" not in columns))
-    table.refuse(is_rating & np.isnan(records["value"]), "the rating is missing")
-    if settings.rating_scale:
-        _refuse_off_scale(table, records["value"], is_rating, *settings.rating_scale)
+    table.refuse(is_rating & np.isnan(records["value"]), MISSING_RATING)
+    if scale := settings.rating_scale:
+        values = records["value"]
+        table.refuse(
+            is_rating & off_scale(values, scale), lambda row: describe_off_scale(values[row], scale)
+        )
     # An event with no user is a guest's, which is no mistake.
     table.refuse(is_rating & (users.codes == NO_ID), "the user is missing")
 
@@ -118,7 +130,8 @@ def _convert(
     if "event_id" in columns:
         ids = read_ids(column("event_id"))
         id_codes = np.where(is_rating, NO_ID, ids.codes)
-        _refuse_shared_event_ids(table, users.codes, id_codes, items.codes)
+        among = table.good & (id_codes != NO_ID) & (users.codes != NO_ID)
+        table.refuse(shared_event_ids(users.codes, id_codes, items.codes, among), _SHARED_ID)
         event_ids = np.array([*ids.distinct, None], object)[id_codes]
     event_types = sorted(set(names) - {RATING_TYPE})
     return RecordBatch(users.distinct, items.distinct, users.codes, records, event_types, event_ids)
@@ -129,10 +142,9 @@ def _read_kinds(
 ) -> tuple[Array, list[str]]:
     """Each row's kind, and the types' names. A row with no type but a rating is a rating."""
     given = column.parse(lambda text: _type_name(text, types) if has_value(text) else None)
+    kinds = [None if name is None else _kind(name) for name in given]
     names = [name or default for name in given]
-    kinds = np.array(list(map(_kind, names)), np.uint32)[column.codes]
-    kinds[rated & np.array([name is None for name in given])[column.codes]] = RATING
-    return kinds, names
+    return row_kinds(kinds, column.codes, rated, _kind(default)), names
 
 
 def _type_name(text: str, types: EventTypes) -> str:
@@ -142,25 +154,6 @@ def _type_name(text: str, types: EventTypes) -> str:
 
 def _kind(name: str) -> int:
     return RATING if name == RATING_TYPE else kind_of(name)
-
-
-def _refuse_off_scale(
-    table: Table, values: Array, is_rating: Mask, low: float, high: float
-) -> None:
-    table.refuse(
-        is_rating & ((values < low) | (values > high)),
-        lambda row: f"the rating {values[row]:g} is off FOLDIN_RATING_SCALE, {low:g} to {high:g}",
-    )
-
-
-def _refuse_shared_event_ids(table: Table, users: Codes, ids: Codes, items: Codes) -> None:
-    """An order's id on each of its lines would keep the first, and drop the rest as repeats."""
-    rows = np.flatnonzero(table.good & (ids != NO_ID) & (users != NO_ID))
-    keys = users[rows].astype(np.int64) << 32 | ids[rows]
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    shared = np.zeros(len(items), np.bool_)
-    shared[rows] = items[rows] != items[rows[first[group]]]
-    table.refuse(shared, _SHARED_ID)
 
 
 def _refuse_crowded_users(table: Table, batch: RecordBatch, kept: Mask) -> None:

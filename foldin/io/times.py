@@ -4,7 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldin.core.data.records import MILLISECONDS_FROM, NO_TIME, SECOND, now, parse_record_time
+from foldin.core.data.records import (
+    MILLISECOND,
+    MILLISECONDS_FROM,
+    NO_TIME,
+    SECOND,
+    now,
+    parse_record_time,
+)
 from foldin.core.numeric.arrays import Longs
 from foldin.io.database import connect
 from foldin.io.dates import date_format, respell
@@ -16,7 +23,7 @@ _PLAIN_TIMES = rf"""
     FROM (
         SELECT CASE
             WHEN regexp_full_match(text, '[1-9]\d{{8,12}}(\.\d+)?') THEN (
-                text::DOUBLE * if(text::DOUBLE < {MILLISECONDS_FROM}, {SECOND}, 1000)
+                text::DOUBLE * if(text::DOUBLE < {MILLISECONDS_FROM}, {SECOND}, {MILLISECOND})
             )::BIGINT
             WHEN regexp_full_match(text, $iso) THEN epoch_us(try_cast(text AS TIMESTAMPTZ))
         END AS time

@@ -16,7 +16,7 @@ DEFAULT_TYPE = "click"
 class EventType(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    weight: float = Field(ge=-100, le=100, description="Above 0 a pick, below 0 a rejection.")
+    weight: float = Field(ge=-100, le=100, description="Above 0 positive, below 0 negative.")
     seen: bool = Field(default=True, description="Whether lists then leave the item out.")
 
 
@@ -45,6 +45,14 @@ class EventTypes:
         self.kinds = np.array([kind_of(name) for name in names], np.uint32)
         self.weights = np.array([self.by_name[name].weight for name in names], np.float32)
         self.seen = np.array([self.by_name[name].seen for name in names], np.bool_)
+        self._positive_kinds = frozenset(self.kinds[self.weights > 0].tolist())
+
+    def is_positive_event(self, kind: int, value: float | None) -> bool:
+        """Whether an event is a positive interaction.
+
+        Its type must have a weight above 0, and its value must be above 0 or absent (None or NaN).
+        """
+        return kind in self._positive_kinds and (value is None or not value <= 0)
 
     def check(self, name: str) -> str:
         if name not in self.by_name:

@@ -8,10 +8,11 @@ from datetime import UTC, datetime, timedelta
 from foldin.core.errors import InvalidInput
 
 MAX_ID_BYTES = 256
-MAX_MAGNITUDE = 1e9
-"""Ratings and event values lie strictly within this distance of zero."""
+ID_FORMS = "text or a whole number"
+TIME_FORMS = "ISO 8601, or Unix seconds or milliseconds"
 
 # Times are microseconds since 1970.
+MILLISECOND = 1_000
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -34,7 +35,7 @@ def parse_id(value: object) -> str:
     if isinstance(value, str) and 2 < len(value) <= MAX_ID_BYTES // 4 and value.isprintable():
         return value  # nearly all are such, and a request may hold thousands
     if isinstance(value, bool) or not isinstance(value, str | int):
-        raise InvalidInput("an id must be text or a whole number")
+        raise InvalidInput(f"an id must be {ID_FORMS}")
     text = str(value)
     if text in ("", ".", ".."):
         raise InvalidInput("an id cannot be empty, '.' or '..'")
@@ -55,11 +56,11 @@ def parse_time(value: object) -> int:
             elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
             parsed = elapsed // timedelta(microseconds=1)
         elif isinstance(value, int | float) and not isinstance(value, bool):
-            parsed = round(value * (1000 if abs(value) >= MILLISECONDS_FROM else SECOND))
+            parsed = round(value * (MILLISECOND if abs(value) >= MILLISECONDS_FROM else SECOND))
         else:
             raise ValueError(value)
     except ValueError, OverflowError:
-        raise InvalidInput("a time must be ISO 8601, or Unix seconds or milliseconds") from None
+        raise InvalidInput(f"a time must be {TIME_FORMS}") from None
     if not _EARLIEST <= parsed <= _LATEST:
         raise InvalidInput("a time must lie between the years 1900 and 9999")
     return parsed
@@ -83,7 +84,7 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-class _Stamps:
+class _UniqueClock:
     def __init__(self) -> None:
         self._last = 0
         self._lock = threading.Lock()
@@ -94,5 +95,5 @@ class _Stamps:
             return self._last
 
 
-stamp = _Stamps()
+stamp = _UniqueClock()
 """Now, but never the same twice: two clicks in one batch are not taken for a retry."""
