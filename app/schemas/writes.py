@@ -22,7 +22,7 @@ from foldin.core.data.history import Record
 MAX_TOKEN_SECONDS = 24 * 3600
 
 
-class _Feedback(Closed):
+class _RecordFields(Closed):
     user_id: Id
     item_id: Id
     timestamp: RecordTime | None = Field(default=None, description="Now, by default.")
@@ -31,7 +31,7 @@ class _Feedback(Closed):
     )
 
 
-class Rating(_Feedback):
+class Rating(_RecordFields):
     model_config = example({"user_id": "ada", "item_id": "318", "rating": 5})
 
     rating: RatingValue
@@ -40,7 +40,7 @@ class Rating(_Feedback):
         return Record(item, None, self.rating, time)
 
 
-class Event(_Feedback):
+class Event(_RecordFields):
     model_config = example({"user_id": "ada", "item_id": "318", "type": "purchase"})
 
     type: TypeName = DEFAULT_TYPE
@@ -51,7 +51,7 @@ class Event(_Feedback):
         return Record(item, self.type, self.value, time, self.event_id)
 
 
-class _Described(BaseModel):
+class _WithAttributes(BaseModel):
     """Every other field is an attribute. Null removes one."""
 
     model_config = ConfigDict(extra="allow")
@@ -71,7 +71,7 @@ def _check_same(field: str, in_body: str | None, in_path: str) -> None:
         raise InvalidFields([(field, "differs from the id in the path")])
 
 
-class ItemAttributes(_Described):
+class ItemAttributes(_WithAttributes):
     """Any attributes. `title`, `available`, `created_at`, `expires_at` and `embedding` have a
     meaning of their own. Null removes an attribute."""
 
@@ -90,7 +90,7 @@ class NamedItem(ItemAttributes):
     item_id: Id
 
 
-class UserAttributes(_Described):
+class UserAttributes(_WithAttributes):
     """Any attributes. Null removes one."""
 
     model_config = example({"age": 36, "region": "north"})

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldin.core.data.attributes import TIMES, Value, check_attributes
 from foldin.core.errors import InvalidInput
-from foldin.io.attribute_values import odd_one_out, parse_list, read_values
+from foldin.io.attribute_values import first_non_number, parse_list, read_values
 from foldin.io.ids import read_ids
 from foldin.io.opening import open_table
 from foldin.io.options import ReadOptions
@@ -16,10 +16,10 @@ from foldin.io.report import FileReport
 from foldin.io.roles import (
     ITEM_NAMES,
     USER_NAMES,
-    Choices,
+    ColumnChoices,
     Vocabulary,
     missing_role,
-    plain,
+    name_key,
     recognise,
 )
 from foldin.io.table import Column, Table
@@ -27,7 +27,9 @@ from foldin.io.table import Column, Table
 type IdRole = Literal["item_id", "user_id"]
 type ChangesById = dict[str, dict[str, Value | None]]
 
-_RESERVED = {name: frozenset({plain(name)}) for name in ("title", "available", "embedding", *TIMES)}
+_RESERVED = {
+    name: frozenset({name_key(name)}) for name in ("title", "available", "embedding", *TIMES)
+}
 _VOCABULARIES: dict[IdRole, Vocabulary] = {
     "item_id": {"item_id": ITEM_NAMES | {"id"}, **_RESERVED},
     "user_id": {"user_id": USER_NAMES | {"id"}, **_RESERVED},
@@ -43,7 +45,7 @@ _KINDS = {bool: "boolean", int: "number", float: "number", str: "text", list: "l
 def read_attributes(
     path: Path, id_role: IdRole, options: ReadOptions
 ) -> tuple[ChangesById, FileReport]:
-    choices = Choices.parse(options.columns)
+    choices = ColumnChoices.parse(options.columns)
     with open_table(path, options, lambda n: choices.knows(n, _VOCABULARIES[id_role])) as table:
         columns = _find_columns(table, choices, id_role)
         ids = read_ids(table.column(columns[id_role]), required=True)
@@ -76,19 +78,22 @@ def read_attributes(
     return changes, report
 
 
-def _find_columns(table: Table, choices: Choices, id_role: IdRole) -> dict[str, int]:
+def _find_columns(table: Table, choices: ColumnChoices, id_role: IdRole) -> dict[str, int]:
     """The id's column, and each attribute's."""
     usual = _MOVIELENS[id_role]
     if (
         not table.names
-        and choices == Choices()
+        and choices == ColumnChoices()
         and (table.separator, table.width) == ("::", len(usual))
     ):
-        choices = Choices(ordered=usual)
+        choices = ColumnChoices(ordered=usual)
     chosen, names = choices.columns(table), [] if choices.ordered else table.names or []
     # Beside a column that says it is the id, `sku` or `artist` is an attribute.
     clearest = [
-        c for key in (plain(id_role), "id") for c, name in enumerate(names) if plain(name) == key
+        c
+        for key in (name_key(id_role), "id")
+        for c, name in enumerate(names)
+        if name_key(name) == key
     ]
     if clearest and id_role not in chosen:
         chosen[id_role] = clearest[0]
@@ -134,6 +139,6 @@ def _with_lists(values: list[object]) -> list[object]:
 def _kinds(changes: ChangesById, name: str, column: Column) -> str:
     types = {type(each[name]) for each in changes.values() if each.get(name) is not None}
     kinds = {"time" if name in TIMES else _KINDS[each] for each in types}
-    if kinds == {"text"} and name != "title" and (odd := odd_one_out(column)):
+    if kinds == {"text"} and name != "title" and (odd := first_non_number(column)):
         return f"text, as {odd[:40]!r} is not a number"
     return " or ".join(sorted(kinds)) or "empty"

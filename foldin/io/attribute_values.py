@@ -7,14 +7,21 @@ from functools import partial
 
 from foldin.core.data.attributes import TIMES
 from foldin.core.errors import InvalidInput
-from foldin.io.dates import date_format, respell
+from foldin.io.dates import date_format, normalize_date
 from foldin.io.numbers import decimal_mark, is_number, parse_number
 from foldin.io.options import ReadOptions
 from foldin.io.table import Column, has_value, mostly
 
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
-_SWITCHES = _BOOLEANS | {"1": True, "0": False, "y": True, "n": False, "t": True, "f": False}
-_SWITCHES |= {"1.0": True, "0.0": False}
+_AVAILABLE_VALUES = _BOOLEANS | {
+    "1": True,
+    "0": False,
+    "y": True,
+    "n": False,
+    "t": True,
+    "f": False,
+}
+_AVAILABLE_VALUES |= {"1.0": True, "0.0": False}
 _CODE = re.compile(r"-?0\d.*|\+.*|-?\d{19,}|\d+[eE]\d+")
 """Looks like a number, but would lose something as one: 007, a telephone number, 12E3."""
 
@@ -33,7 +40,7 @@ def read_values(name: str, column: Column, options: ReadOptions) -> list[object]
     return [values[code] for code in column.codes.tolist()]
 
 
-def odd_one_out(column: Column) -> str | None:
+def first_non_number(column: Column) -> str | None:
     """A cell that keeps a column of numbers from being one."""
     texts = list(filter(has_value, column.texts))
     if not mostly(is_number, texts):
@@ -52,9 +59,9 @@ def _typed_parser(
 ) -> Callable[[str], object] | None:
     """None for a column of text."""
     if name in TIMES:
-        return partial(respell, form=date_format(column, options.date_format))
+        return partial(normalize_date, form=date_format(column, options.date_format))
     if name == "available":
-        return lambda text: _SWITCHES.get(text.lower(), text)
+        return lambda text: _AVAILABLE_VALUES.get(text.lower(), text)
     if name == "embedding":
         return _parse_embedding
     texts = list(filter(has_value, column.texts))

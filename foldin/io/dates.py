@@ -46,14 +46,14 @@ def date_format(column: Column, given: str | None) -> str:
     if bool(day_first) != bool(month_first):
         return DAY_FIRST if day_first else MONTH_FIRST
     # Those who write dates with points put the day first.
-    doubtful = month_first or [d.string for d in dates if int(d[1]) != int(d[3]) and d[2] != "."]
-    if doubtful:
+    ambiguous = month_first or [d.string for d in dates if int(d[1]) != int(d[3]) and d[2] != "."]
+    if ambiguous:
         question = "is the day or the month first? Give --date-format day-first or month-first"
-        raise column.ambiguous(doubtful[0], question)
+        raise column.ambiguous(ambiguous[0], question)
     return DAY_FIRST
 
 
-def respell(text: str, form: str) -> str | float:
+def normalize_date(text: str, form: str) -> str | float:
     """What `core.records.parse_time` takes. Text that fits no spelling is left for it to judge."""
     try:
         if "%" in form:

@@ -23,7 +23,7 @@ from foldin.io.layout import (
     find_separator,
 )
 from foldin.io.options import ReadOptions
-from foldin.io.table import Fault, Table, tidy
+from foldin.io.table import BadRow, Table, trim
 
 _REJECTS = """
     SELECT line, min(trim(csv_line, chr(10))), bool_or(error_type = 'UNQUOTED VALUE'),
@@ -97,16 +97,16 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
             auto_detect=False,
             store_rejects=True,
         ).to_arrow_reader(_ROWS_PER_BATCH)
-        columns = pa.Table.from_batches(map(_tidied, batches), batches.schema).columns
+        columns = pa.Table.from_batches(map(_trimmed, batches), batches.schema).columns
         rejects = database.execute(_REJECTS).fetchall()
 
-    faults = []
+    unreadable = []
     for record, text, misquoted, too_long in rejects:
         if misquoted and "\n" in text:  # skipping this one would take good rows with it
             line = body.line_of_record(record)
             raise InvalidInput(f"line {line}: a quote is never closed {_NO_QUOTES}")
         if text.replace(body.dialect.separator, "").strip():
-            faults.append((record, text, misquoted, too_long))
+            unreadable.append((record, text, misquoted, too_long))
     rejected = {record for record, *_ in rejects}
     return Table(
         names,
@@ -115,25 +115,25 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         unit="line",
         number_of=lambda row: body.line_of_row(row, rejected),
         separator=body.dialect.separator,
-        unreadable=len(faults),
-        faults=[_fault(body, *fault) for fault in faults[:1]],
+        unreadable=len(unreadable),
+        bad_row_examples=[_bad_row(body, *each) for each in unreadable[:1]],
     )
 
 
-def _tidied(batch: pa.RecordBatch) -> pa.RecordBatch:
+def _trimmed(batch: pa.RecordBatch) -> pa.RecordBatch:
     """A whole copy. Sharing even one buffer would keep all of DuckDB's batch in memory."""
-    columns = [pa.concat_arrays([tidy(cells)]) for cells in batch.columns]
+    columns = [pa.concat_arrays([trim(cells)]) for cells in batch.columns]
     return pa.record_batch(columns, batch.schema)
 
 
-def _fault(body: _Body, record: int, text: str, misquoted: bool, too_long: bool) -> Fault:
+def _bad_row(body: _Body, record: int, text: str, misquoted: bool, too_long: bool) -> BadRow:
     if too_long:
         reason = "is longer than 2 MB"
     elif misquoted:
         reason = f"has a misplaced quote {_NO_QUOTES}"
     else:
         reason = f"does not have {body.width} columns"
-    return Fault(body.line_of_record(record), f"{text[:80]!r} {reason}")
+    return BadRow(body.line_of_record(record), f"{text[:80]!r} {reason}")
 
 
 def _given(separator: str | None) -> str | None:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from foldin.core.errors import InvalidInput
 from foldin.io.database import connect
 from foldin.io.layout import HEAD_LINES, KnownName, find_layout
-from foldin.io.table import Table, tidy
+from foldin.io.table import Table, trim
 
 _MAX_JSON_KEYS = 1_000
 
@@ -36,7 +36,7 @@ def read_workbook(path: Path, name: str | None, is_known: KnownName) -> Table:
 
 
 def _read_sheet(sheet: fastexcel.ExcelSheet, is_known: KnownName) -> Table:
-    columns = list(map(tidy, pa.table(sheet.to_arrow()).columns))
+    columns = list(map(trim, pa.table(sheet.to_arrow()).columns))
     head = zip(*(column[:HEAD_LINES].to_pylist() for column in columns), strict=True)
     layout = find_layout(list(map(list, head)), is_known)
     return Table(

@@ -69,10 +69,10 @@ def store_contents(store: Store, settings: Settings, contents: Contents) -> Impo
     pa.default_memory_pool().release_unused()  # Arrow would keep what the files' text took
     writer = storing.open_writer(store, settings)
     may_be_served = Registry(store, settings).state().active is not None
-    changed = storing.restore_items(writer, contents.catalogue, paced=may_be_served)
+    changed = storing.restore_items(writer, contents.catalogue, throttled=may_be_served)
     added, full = storing.store_records(writer, contents.batch) if contents.batch else (0, [])
     contents.batch = None
-    changed += storing.store_item_attributes(writer, contents.items, paced=may_be_served)
+    changed += storing.store_item_attributes(writer, contents.items, throttled=may_be_served)
     changed += storing.store_user_attributes(writer, contents.users)
     return ImportReport(contents.reports, changed=changed + added > 0, full_users=full)
 

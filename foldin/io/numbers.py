@@ -9,13 +9,13 @@ from foldin.core.errors import InvalidInput
 from foldin.core.numeric.arrays import Doubles
 from foldin.io.table import Column, has_value
 
-_GAPS = " '’\xa0\u202f"
+_THOUSANDS_SEPARATORS = " '’\xa0\u202f"
 """What may stand between thousands, besides a point or a comma."""
 _CURRENCIES = "$€£¥₹"
 
 
 def _spelling(mark: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+)"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_THOUSANDS_SEPARATORS}]\d{{3}})+)"
     digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     return re.compile(
         rf"[-+−]?(?:[{_CURRENCIES}] ?)?{digits}(?:[ \xa0]?[{_CURRENCIES}])?", re.ASCII
@@ -24,8 +24,8 @@ def _spelling(mark: str, group: str) -> re.Pattern[str]:
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _TO_PYTHON = {
-    ".": str.maketrans("−", "-", "," + _GAPS + _CURRENCIES),
-    ",": str.maketrans("−,", "-.", "." + _GAPS + _CURRENCIES),
+    ".": str.maketrans("−", "-", "," + _THOUSANDS_SEPARATORS + _CURRENCIES),
+    ",": str.maketrans("−,", "-.", "." + _THOUSANDS_SEPARATORS + _CURRENCIES),
 }
 
 
@@ -46,10 +46,10 @@ def decimal_mark(column: Column, given: str | None) -> str:
     if len(point) != len(comma) or not point:
         return "," if len(comma) > len(point) else "."
     # Semicolons are what spreadsheets use where a point groups thousands.
-    doubtful = [text for text in comma if "," in text or column.table.separator == ";"]
-    if doubtful:
+    ambiguous = [text for text in comma if "," in text or column.table.separator == ";"]
+    if ambiguous:
         raise column.ambiguous(
-            doubtful[0], "the decimal mark is unclear. Give --decimal . or --decimal ,"
+            ambiguous[0], "the decimal mark is unclear. Give --decimal . or --decimal ,"
         )
     return "."
 

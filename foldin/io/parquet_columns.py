@@ -20,7 +20,7 @@ from foldin.core.data.records import (
 )
 from foldin.core.errors import InvalidInput
 from foldin.io.backup import RECORD_SCHEMA
-from foldin.io.roles import RECORD_ROLES, plain
+from foldin.io.roles import RECORD_ROLES, name_key
 from foldin.io.table import distinct_texts
 
 _TIME = RECORD_SCHEMA.field("timestamp").type
@@ -74,7 +74,7 @@ def _check_names(names: Collection[str]) -> None:
         f"{name} to {role}"
         for name in unread
         for role, spellings in RECORD_ROLES.items()
-        if role not in names and plain(name) in spellings
+        if role not in names and name_key(name) in spellings
     ]
     if renames:
         raise InvalidInput(

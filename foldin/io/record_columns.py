@@ -8,10 +8,10 @@ from foldin.io.numbers import is_number
 from foldin.io.roles import (
     RECORD_ROLES,
     UNUSED,
-    Choices,
+    ColumnChoices,
     describe_columns,
     missing_role,
-    plain,
+    name_key,
     recognise,
 )
 from foldin.io.table import Table, has_value, mostly
@@ -26,7 +26,7 @@ _SAMPLE_ROWS = 1_000
 
 
 def find_columns(
-    table: Table, choices: Choices, given_type: str | None, types: EventTypes
+    table: Table, choices: ColumnChoices, given_type: str | None, types: EventTypes
 ) -> dict[str, int]:
     chosen = {_role(name): column for name, column in choices.columns(table).items()}
     is_events = given_type not in (None, RATING_TYPE)
@@ -54,18 +54,18 @@ def find_columns(
     return found
 
 
-def usual_type(table: Table, columns: dict[str, int]) -> str:
+def default_type(table: Table, columns: dict[str, int]) -> str:
     """What a row is where neither it nor `--type` says. Order lines must not turn into clicks."""
     if "rating" in columns:
         return RATING_TYPE
-    is_order = "value" in columns and plain(table.label(columns["value"])) in ("quantity", "qty")
+    is_order = "value" in columns and name_key(table.label(columns["value"])) in ("quantity", "qty")
     return "purchase" if is_order else DEFAULT_TYPE
 
 
 def _role(name: str) -> str:
     """`--columns` may call a role by any of its usual names."""
     for role, names in RECORD_ROLES.items():
-        if plain(name) in names:
+        if name_key(name) in names:
             return role
     raise InvalidInput(
         f"--columns: {name!r} is not a role. Use {', '.join(RECORD_ROLES)} or {UNUSED}"
@@ -75,12 +75,12 @@ def _role(name: str) -> str:
 def _in_usual_order(table: Table, number_role: str, types: EventTypes) -> dict[str, int]:
     """With no header the user and the item come first, and the others show what they are."""
     samples = [_sample(table, column) for column in range(table.width)]
-    shown = [_shown_role(texts, number_role, types) for texts in samples]
-    roles = ["user_id", "item_id", *shown[2:]]
+    inferred = [_infer_role(texts, number_role, types) for texts in samples]
+    roles = ["user_id", "item_id", *inferred[2:]]
     found = {role: column for column, role in enumerate(roles) if role}
     unclear = (
         len(found) != sum(map(bool, samples))
-        or "type" in shown[:2]
+        or "type" in inferred[:2]
         or any(mostly(_DATE.search, texts) for texts in samples[:2])
         # A first row with no digit in it may be a header whose names are not known.
         or not any(re.search(r"\d", texts[0]) for texts in samples if texts)
@@ -93,7 +93,7 @@ def _in_usual_order(table: Table, number_role: str, types: EventTypes) -> dict[s
     return found
 
 
-def _shown_role(texts: list[str], number_role: str, types: EventTypes) -> str | None:
+def _infer_role(texts: list[str], number_role: str, types: EventTypes) -> str | None:
     if mostly(lambda text: text.lower() in (*types.by_name, RATING_TYPE), texts):
         return "type"
     if mostly(lambda text: _UNIX.fullmatch(text) or _DATE.search(text), texts):
@@ -106,7 +106,11 @@ def _refuse_unnamed_rating(table: Table, found: dict[str, int]) -> None:
     """Ratings under a name that is not known must not turn into clicks."""
     for column in range(table.width):
         label = table.label(column)
-        if column in found.values() or plain(label).endswith("id") or label.startswith("Unnamed"):
+        if (
+            column in found.values()
+            or name_key(label).endswith("id")
+            or label.startswith("Unnamed")
+        ):
             continue
         if table.names and not table.names[column]:  # the index of a data frame
             continue

@@ -26,9 +26,9 @@ from foldin.io.ids import NO_ID, read_ids
 from foldin.io.numbers import read_numbers
 from foldin.io.opening import open_table
 from foldin.io.options import ReadOptions
-from foldin.io.record_columns import RATING_TYPE, find_columns, usual_type
+from foldin.io.record_columns import RATING_TYPE, default_type, find_columns
 from foldin.io.report import FileReport
-from foldin.io.roles import RECORD_ROLES, Choices
+from foldin.io.roles import RECORD_ROLES, ColumnChoices
 from foldin.io.table import Column, Table, has_value
 from foldin.io.times import read_times
 
@@ -39,7 +39,7 @@ _SHARED_ID = f"{SHARED_EVENT_ID}; --columns event_id=- leaves the ids out"
 def read_records(
     path: Path, options: ReadOptions, settings: Settings
 ) -> tuple[RecordBatch, FileReport]:
-    choices, types = Choices.parse(options.columns), settings.types
+    choices, types = ColumnChoices.parse(options.columns), settings.types
     if options.type:
         options = replace(options, type=_type_name(options.type, types))
     with open_table(path, options, lambda name: choices.knows(name, RECORD_ROLES)) as table:
@@ -49,7 +49,7 @@ def read_records(
         columns = find_columns(table, choices, options.type, types)
         batch = _convert(table, columns, options, settings)
         anonymous = table.good & (batch.users == NO_ID)
-        _refuse_crowded_users(table, batch, table.good & ~anonymous)
+        _refuse_oversized_histories(table, batch, table.good & ~anonymous)
         table.check(options.skip_bad_rows)
         kept = table.good & ~anonymous
         if not kept.any():
@@ -73,7 +73,7 @@ def count_records(batch: RecordBatch, report: FileReport) -> FileReport:
         rating_range=ratings,
         events={name: count for name, count in events.items() if count},
         negative_events=int(np.count_nonzero(~is_rating & (value < 0))),
-        time_span=times and (_spelled(times[0]), _spelled(times[1])),
+        time_span=times and (_format_time(times[0]), _format_time(times[1])),
         rows_without_time=len(time) - int(np.count_nonzero(has_time)),
     )
 
@@ -108,7 +108,7 @@ def _convert(
 
     records["value"] = numbers("rating")
     rated = ~np.isnan(records["value"])
-    default = options.type or usual_type(table, columns)
+    default = options.type or default_type(table, columns)
     names = [default]
     records["kind"] = _kind(default)
     if "type" in columns:
@@ -156,7 +156,7 @@ def _kind(name: str) -> int:
     return RATING if name == RATING_TYPE else kind_of(name)
 
 
-def _refuse_crowded_users(table: Table, batch: RecordBatch, kept: Mask) -> None:
+def _refuse_oversized_histories(table: Table, batch: RecordBatch, kept: Mask) -> None:
     for user in np.flatnonzero(np.bincount(batch.users[kept]) > MAX_RECORDS):
         rows = kept & (batch.users == user)
         try:  # repeated ratings and event ids count once, so the user may still fit
@@ -165,5 +165,5 @@ def _refuse_crowded_users(table: Table, batch: RecordBatch, kept: Mask) -> None:
             table.refuse(rows, f"user {batch.user_ids[user]!r}: {error}")
 
 
-def _spelled(time: np.int64) -> str:
+def _format_time(time: np.int64) -> str:
     return str(format_time(int(time)))

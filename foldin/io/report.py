@@ -41,7 +41,7 @@ class FileReport:
             columns={role: table.label(column) for role, column in columns.items()},
             ignored_columns=list(map(table.label, unused)),
             bad_rows=table.bad_count,
-            bad_row_examples=table.describe_faults(),
+            bad_row_examples=table.describe_bad_rows(),
         )
 
     def lines(self) -> Iterator[str]:

@@ -10,7 +10,7 @@ from foldin.io.table import Table
 
 UNUSED = "-"
 type Vocabulary = Mapping[str, frozenset[str]]
-"""For each role, the column names that mean it, in the form that `plain` gives."""
+"""For each role, the column names that mean it, in the form that `name_key` gives."""
 
 
 def _names(words: str, endings: str = "") -> frozenset[str]:
@@ -41,13 +41,13 @@ RECORD_ROLES: Vocabulary = {
 }
 
 
-def plain(name: str) -> str:
+def name_key(name: str) -> str:
     """`User ID`, `userId` and `user_id` are one name."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 @dataclass(frozen=True)
-class Choices:
+class ColumnChoices:
     """What `--columns` says: `ROLE=COLUMN,…`, or else every column's role in order."""
 
     named: dict[str, str] = field(default_factory=dict)
@@ -70,8 +70,8 @@ class Choices:
 
     def knows(self, name: str, vocabulary: Vocabulary) -> bool:
         """Whether a cell with this text suggests that its row is the header."""
-        key = plain(name)
-        given = map(plain, [*self.named.values(), *self.ordered])
+        key = name_key(name)
+        given = map(name_key, [*self.named.values(), *self.ordered])
         return any(key in names for names in vocabulary.values()) or (
             bool(key) and not key.isdigit() and key in given
         )
@@ -98,7 +98,7 @@ def recognise(
         candidates = [
             column
             for column, name in enumerate(table.names or [])
-            if plain(name) in vocabulary[role] and column not in chosen.values()
+            if name_key(name) in vocabulary[role] and column not in chosen.values()
         ]
         if len(candidates) > 1:
             labels = [table.label(column) for column in candidates]
@@ -122,7 +122,7 @@ def missing_role(table: Table, role: str) -> InvalidInput:
 def _find(table: Table, name: str) -> int:
     names = table.names or []
     matches = [column for column, each in enumerate(names) if each == name] or [
-        column for column, each in enumerate(names) if plain(each) == plain(name)
+        column for column, each in enumerate(names) if name_key(each) == name_key(name)
     ]
     if len(matches) == 1:
         return matches[0]

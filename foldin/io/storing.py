@@ -30,8 +30,8 @@ from foldin.core.store.writer import (
 
 _USERS_PER_WRITE = 1_000
 _RECORDS_PER_WRITE = 100_000
-_ITEMS_PER_PACED_WRITE = 200
-_PAUSE_PER_WORK = 3
+_ITEMS_PER_THROTTLED_WRITE = 200
+_SLEEP_PER_CPU_SECOND = 3
 """A worker takes longer over a changed item than an import does, and lists wait for it."""
 
 
@@ -68,26 +68,26 @@ def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -
 
 
 def store_item_attributes(
-    writer: StoreWriter, changes: Mapping[str, Changes], *, paced: bool = False
+    writer: StoreWriter, changes: Mapping[str, Changes], *, throttled: bool = False
 ) -> int:
     edits = {item_id: updating_item(each) for item_id, each in changes.items()}
-    return _edit_items(writer, edits, paced)
+    return _edit_items(writer, edits, throttled)
 
 
-def restore_items(writer: StoreWriter, items: list[Item], *, paced: bool = False) -> int:
-    return _edit_items(writer, {item.item_id: _restoring(item) for item in items}, paced)
+def restore_items(writer: StoreWriter, items: list[Item], *, throttled: bool = False) -> int:
+    return _edit_items(writer, {item.item_id: _restoring(item) for item in items}, throttled)
 
 
-def _edit_items(writer: StoreWriter, edits: Mapping[str, ItemEdit], paced: bool) -> int:
-    """If `paced`, slowly enough for a running service to keep up."""
-    if not paced:
+def _edit_items(writer: StoreWriter, edits: Mapping[str, ItemEdit], throttled: bool) -> int:
+    """If `throttled`, slowly enough for a running service to keep up."""
+    if not throttled:
         return writer.edit_items(edits)
     changed = 0
     with _progress(len(edits)) as bar:
-        for page in map(dict, batched(edits.items(), _ITEMS_PER_PACED_WRITE, strict=False)):
+        for page in map(dict, batched(edits.items(), _ITEMS_PER_THROTTLED_WRITE, strict=False)):
             started = time.thread_time()
             count = writer.edit_items(page)
-            time.sleep(_PAUSE_PER_WORK * (time.thread_time() - started) * count / len(page))
+            time.sleep(_SLEEP_PER_CPU_SECOND * (time.thread_time() - started) * count / len(page))
             changed += count
             bar.update(len(page))
     return changed

@@ -21,7 +21,7 @@ NO_VALUE = frozenset(
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
-class Fault(NamedTuple):
+class BadRow(NamedTuple):
     number: int
     """Of the line, row or record, from 1."""
     reason: str
@@ -43,7 +43,7 @@ class Table:
     """The rows with their own types, where the format has types."""
     unreadable: int = 0
     """How many bad lines did not even become rows."""
-    faults: list[Fault] = field(default_factory=list)
+    bad_row_examples: list[BadRow] = field(default_factory=list)
     """The first fault that each check found."""
 
     def __post_init__(self) -> None:
@@ -82,18 +82,20 @@ class Table:
         if rows.any():
             first = int(rows.argmax())
             text = reason if isinstance(reason, str) else reason(first)
-            self.faults.append(Fault(self.number_of(first), text))
+            self.bad_row_examples.append(BadRow(self.number_of(first), text))
             self.bad |= rows
 
-    def describe_faults(self) -> list[str]:
-        return [f"{self.unit} {number}: {reason}" for number, reason in sorted(self.faults)]
+    def describe_bad_rows(self) -> list[str]:
+        return [
+            f"{self.unit} {number}: {reason}" for number, reason in sorted(self.bad_row_examples)
+        ]
 
     def check(self, skip_bad_rows: bool) -> None:
         """Stop at the first bad row, unless they may be skipped and some good ones are left."""
-        if self.faults and not (skip_bad_rows and self.good.any()):
+        if self.bad_row_examples and not (skip_bad_rows and self.good.any()):
             advice = f"--skip-bad-rows leaves out the {counted(self.bad_count, 'bad row')}"
             advice = advice if self.good.any() else "no row is good"
-            raise InvalidInput(f"{self.describe_faults()[0]}. Nothing was stored; {advice}")
+            raise InvalidInput(f"{self.describe_bad_rows()[0]}. Nothing was stored; {advice}")
 
     def _refuse_total(self) -> None:
         last = len(self.bad) - 1 - int(self.good[::-1].argmax())
@@ -151,7 +153,7 @@ class Column:
         return distinct_texts(self.cells)
 
 
-def tidy(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def trim(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 

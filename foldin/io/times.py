@@ -14,7 +14,7 @@ from foldin.core.data.records import (
 )
 from foldin.core.numeric.arrays import Longs
 from foldin.io.database import connect
-from foldin.io.dates import date_format, respell
+from foldin.io.dates import date_format, normalize_date
 from foldin.io.table import Column, has_value
 
 # A short cut for the two spellings of large files. What it leaves goes to `parse_record_time`.
@@ -38,7 +38,7 @@ _ROWS_PER_QUERY = 1_000_000
 def read_times(column: Column, given_format: str | None) -> Longs:
     """With `NO_TIME` for an empty cell."""
     if given_format and "%" in given_format:  # a pattern may give plain times another meaning
-        return _read_spelled(column, given_format)
+        return _parse_each(column, given_format)
     times, parameters = np.empty(len(column.cells), np.int64), {"now": now(), "iso": _ISO}
     with connect() as database:
         for start in range(0, len(times), _ROWS_PER_QUERY):
@@ -48,13 +48,13 @@ def read_times(column: Column, given_format: str | None) -> Longs:
     left = times == NO_TIME
     if left.any():
         rest = Column(column.table, column.label, pc.if_else(left, column.cells, ""))
-        times = np.where(left, _read_spelled(rest, given_format), times)
+        times = np.where(left, _parse_each(rest, given_format), times)
     return times
 
 
-def _read_spelled(column: Column, given_format: str | None) -> Longs:
+def _parse_each(column: Column, given_format: str | None) -> Longs:
     form = date_format(column, given_format)
     times = column.parse(
-        lambda text: parse_record_time(respell(text, form)) if has_value(text) else None
+        lambda text: parse_record_time(normalize_date(text, form)) if has_value(text) else None
     )
     return np.array([NO_TIME if time is None else time for time in times], np.int64)[column.codes]

@@ -24,7 +24,7 @@ ITEMS = [
     Item("17850.0", AT, ATTRIBUTES | {"embedding": [0.1, -1e-30]}),
     Item("NULL", AT - 1, deleted=True),
     Item(" 007/é ", 5),
-    Item("never picked", AT, {"available": False, "expires_at": "2099-01-01T00:00:00Z"}),
+    Item("no records", AT, {"available": False, "expires_at": "2099-01-01T00:00:00Z"}),
 ]
 RECORDS = [
     Record(2, None, 0.1 + 0.2, NO_TIME),
@@ -127,6 +127,6 @@ def test_the_factors_are_parquet_and_predict_the_ratings(trained_folder, tmp_pat
     ]
     assert np.sqrt(np.mean((predicted - ratings) ** 2)) < 0.85 * ratings.std()
 
-    picked = np.mean([np.dot(u["picking_factors"], i["picking_factors"]) for u, i in pairs])
+    positive = np.mean([np.dot(u["picking_factors"], i["picking_factors"]) for u, i in pairs])
     means = [np.mean([e["picking_factors"] for e in side.values()], 0) for side in (users, items)]
-    assert picked > 1.5 * np.dot(*means) > 0
+    assert positive > 1.5 * np.dot(*means) > 0

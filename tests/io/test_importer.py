@@ -33,9 +33,11 @@ C3,22752,BOX,-1,2010-12-02 10:00:00,3.39,17850.0
 def popular(store):
     replica = Replica(store)
     replica.sync()
-    catalogue, picks = replica.live.catalogue, replica.live.trending.popularity
+    catalogue, popularity = replica.live.catalogue, replica.live.trending.popularity
     return {
-        id_ for id_, code in catalogue.codes.items() if picks[code] * catalogue.listable()[code]
+        id_
+        for id_, code in catalogue.codes.items()
+        if popularity[code] * catalogue.listable()[code]
     }
 
 

@@ -45,7 +45,7 @@ def test_columns_and_flags_say_what_a_row_is(read, text, options, meaning):
         ("user,item\n1,2", {"type": "bought"}, "unknown event type"),
     ],
 )
-def test_doubt_about_the_columns_is_a_question(read, text, options, advice):
+def test_ambiguous_columns_are_refused_with_advice(read, text, options, advice):
     with pytest.raises(InvalidInput, match=advice):
         read(text, **options)
 

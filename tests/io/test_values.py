@@ -95,7 +95,7 @@ def test_the_usual_spellings_give_one_moment(column, spelling):
         (["11.02.01"], "%y.%m.%d", "2011-02-01"),
     ],
 )
-def test_the_column_or_the_flag_settles_the_order_of_a_date(column, cells, date_format, first):
+def test_the_column_or_the_flag_decides_the_order_of_a_date(column, cells, date_format, first):
     assert column("timestamp", *cells, date_format=date_format)[0] == f"{first}T00:00:00Z"
 
 

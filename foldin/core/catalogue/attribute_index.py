@@ -1,4 +1,4 @@
-"""Answers filters: one column for each attribute and each kind of value that it holds."""
+"""Answers filters: one index for each attribute and each kind of value that it holds."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from foldin.core.catalogue.column import Column, Encoder
 from foldin.core.catalogue.filter import RESERVED_KINDS, Kind, OneOf, Within, date_in
+from foldin.core.catalogue.sorted_index import Encoder, SortedIndex
 from foldin.core.data.attributes import TIMES
 from foldin.core.errors import InvalidInput
 from foldin.core.numeric.arrays import Array, Mask
 
-_Field = tuple[str, Kind]
+type _Field = tuple[str, Kind]
 _UNINDEXED = frozenset({"embedding", "available", *TIMES})
 """An embedding is never filtered on. The others have defaults, which the catalogue keeps."""
 _NOUNS: dict[Kind, str] = {
@@ -23,48 +23,48 @@ _NOUNS: dict[Kind, str] = {
 }
 
 
-class _CountedColumn(Column):
-    holders = 0
-    """How many items have the attribute. With the last of them the column goes."""
+class _CountedIndex(SortedIndex):
+    item_count = 0
+    """How many items have the attribute. With the last of them the index goes."""
 
 
 class AttributeIndex:
     def __init__(self) -> None:
-        self._columns: dict[_Field, _CountedColumn] = {}
+        self._indexes: dict[_Field, _CountedIndex] = {}
 
     def replace(self, code: int, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
         """Follow a change to an item's attributes."""
         old, new = _fields(before), _fields(after)
         for field, values in new.items():
-            column = self._columns.get(field)
-            if column is None:
-                column = self._columns[field] = _CountedColumn(_ENCODERS[field[1]])
+            index = self._indexes.get(field)
+            if index is None:
+                index = self._indexes[field] = _CountedIndex(_ENCODERS[field[1]])
             if field not in old:
-                column.holders += 1
+                index.item_count += 1
             if old.get(field) != values:
-                column.put(code, values)
+                index.put(code, values)
         for field in old:
             if field not in new:
-                column = self._columns[field]
-                column.put(code, ())
-                column.holders -= 1
-                if not column.holders:
-                    del self._columns[field]
+                index = self._indexes[field]
+                index.put(code, ())
+                index.item_count -= 1
+                if not index.item_count:
+                    del self._indexes[field]
 
     def mark(self, mask: Mask, condition: OneOf | Within) -> None:
         """Set `mask` at the items that meet the condition."""
-        if column := self._columns.get((condition.name, condition.kind)):
+        if index := self._indexes.get((condition.name, condition.kind)):
             if isinstance(condition, OneOf):
-                column.mark_equal(mask, condition.values)
+                index.mark_equal(mask, condition.values)
             else:
-                column.mark_within(mask, condition.bounds)
+                index.mark_within(mask, condition.bounds)
 
     def check(self, condition: OneOf | Within) -> None:
         """Refuse a condition on an attribute that no item has, or has with that kind of value."""
-        if (condition.name, condition.kind) in self._columns:
+        if (condition.name, condition.kind) in self._indexes:
             return
         name = condition.name
-        known = [*RESERVED_KINDS.items(), *self._columns]
+        known = [*RESERVED_KINDS.items(), *self._indexes]
         kinds = sorted({kind for each, kind in known if each == name})
         if not kinds:
             similar = get_close_matches(name[:60], {each for each, _ in known}, n=1)
@@ -79,7 +79,7 @@ class AttributeIndex:
 
 
 def _fields(attributes: Mapping[str, Any]) -> dict[_Field, Sequence[Any]]:
-    """An item's values, by the column that they belong in. Text that is a date goes in two."""
+    """An item's values, by the index that they belong in. Text that is a date goes in two."""
     fields: dict[_Field, Sequence[Any]] = {}
     for name, value in attributes.items():
         if name in _UNINDEXED:

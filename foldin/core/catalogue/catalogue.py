@@ -26,9 +26,9 @@ UNKNOWN = -1
 
 _NEVER = 2**63 - 1
 _CACHED_MASKS = 32
-_KEPT_NEWEST = 4_096
+_CACHED_NEWEST = 4_096
 _COMPARE = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
-_AWAITED = Item("", 0, deleted=True)
+_PLACEHOLDER = Item("", 0, deleted=True)
 
 
 class Catalogue:
@@ -71,7 +71,7 @@ class Catalogue:
             self._put(code, item)
         items = [item for _, item in changed]
         self._present[codes] = [not item.deleted for item in items]
-        self._described[codes] = [bool(_live_attributes(item)) for item in items]
+        self._described[codes] = [bool(_visible_attributes(item)) for item in items]
         self._available[codes] = [item.attributes.get("available", True) for item in items]
         self._listed[codes] = self._present[codes] & self._available[codes]
         created_at = [_created_at(item) for item in items]
@@ -116,7 +116,7 @@ class Catalogue:
     def newest(self, eligible: Mask, count: int) -> Codes:
         """The `count` eligible items that were created last, in no order."""
         if self._newest is None:
-            codes = _latest(self.created_at(), np.arange(len(self)), _KEPT_NEWEST)
+            codes = _latest(self.created_at(), np.arange(len(self)), _CACHED_NEWEST)
             self._newest = codes[np.argsort(-self._created_at[codes], kind="stable")]
         if len(found := first_eligible(self._newest, eligible, count)) == count:
             return found
@@ -158,7 +158,7 @@ class Catalogue:
         self._created_at = grown(self._created_at, size)
         self._expires_at = grown(self._expires_at, size)
         self._changed_at = grown(self._changed_at, size)
-        self.items.pad(size, _AWAITED)
+        self.items.pad(size, _PLACEHOLDER)
 
     def _put(self, code: int, item: Item) -> None:
         is_known = item.item_id in self.codes
@@ -166,11 +166,11 @@ class Catalogue:
             self._ids[code] = item.item_id
             self.codes[item.item_id] = code
         if self._is_indexed:
-            self._index(code, _live_attributes(self.items[code]) if is_known else {}, item)
+            self._index(code, _visible_attributes(self.items[code]) if is_known else {}, item)
         self.items[code] = item
 
     def _index(self, code: int, old: dict[str, Any], item: Item) -> None:
-        new = _live_attributes(item)
+        new = _visible_attributes(item)
         if old or new:
             self._attributes.replace(code, old, new)
             if old.get("title") != new.get("title"):
@@ -199,12 +199,12 @@ class Catalogue:
             return mask
         self._attributes.check(where)
         if where.name == "available":
-            return _meeting(self._available[: len(self)], where)
+            return _matching_values(self._available[: len(self)], where)
         if where.name == "created_at":
-            return _meeting(self.created_at(), where)
+            return _matching_values(self.created_at(), where)
         if where.name == "expires_at":
             times = self._expires_at[: len(self)]
-            mask = _meeting(times, where)
+            mask = _matching_values(times, where)
             mask &= times != _NEVER
             return mask
         mask = np.zeros(len(self), np.bool_)
@@ -216,7 +216,7 @@ class Catalogue:
         return mask
 
 
-def _live_attributes(item: Item) -> dict[str, Any]:
+def _visible_attributes(item: Item) -> dict[str, Any]:
     return {} if item.deleted else item.attributes
 
 
@@ -229,7 +229,7 @@ def _latest(times: Longs, codes: Array, count: int) -> Codes:
     return top_k(times - NO_TIME, None, count, codes.astype(np.int32))
 
 
-def _meeting(values: Array, condition: OneOf | Within) -> Mask:
+def _matching_values(values: Array, condition: OneOf | Within) -> Mask:
     if isinstance(condition, OneOf):
         return np.isin(values, np.array(list(condition.values), values.dtype))
     mask = np.ones(len(values), np.bool_)

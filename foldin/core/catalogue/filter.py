@@ -14,8 +14,8 @@ MAX_DEPTH = 8
 MAX_CONDITIONS = 100
 MAX_VALUES = 10_000
 
-Kind = Literal["text", "number", "boolean", "date"]
-Operand = str | bool | int | float
+type Kind = Literal["text", "number", "boolean", "date"]
+type Operand = str | bool | int | float
 """A date is in microseconds since 1970."""
 
 RESERVED_KINDS: dict[str, Kind] = {

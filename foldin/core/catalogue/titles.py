@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from foldin.core.catalogue.column import Column
+from foldin.core.catalogue.sorted_index import SortedIndex
 from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Doubles, Longs, Mask, grown
 from foldin.core.numeric.kernel import kernel
 from foldin.core.numeric.top_k import best_first
@@ -14,7 +14,7 @@ from foldin.core.numeric.top_k import best_first
 WORD_BYTES = 24
 """Words are told apart by this much of their start."""
 MAX_QUERY_WORDS = 16
-_OPENING_BYTES = 12
+_PREFIX_BYTES = 12
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 """Chinese and Japanese put no spaces between words, so each character counts as one."""
@@ -27,25 +27,25 @@ _WITHOUT_ACCENTS = {
 
 class TitleIndex:
     def __init__(self) -> None:
-        self._words = Column(_word_keys)
+        self._words = SortedIndex(_word_keys)
         self._lengths: Array = np.zeros(0, np.uint16)
-        self._openings: Array = np.zeros(0, f"S{_OPENING_BYTES}")
+        self._prefixes: Array = np.zeros(0, f"S{_PREFIX_BYTES}")
 
     def put(self, code: int, title: str) -> None:
         if code >= len(self._lengths):
             self._lengths = grown(self._lengths, code + 1)
-            self._openings = grown(self._openings, code + 1)
-        folded = _fold(title)
-        words = _WORD.findall(folded)
+            self._prefixes = grown(self._prefixes, code + 1)
+        normalized = _normalize(title)
+        words = _WORD.findall(normalized)
         self._lengths[code] = len(title)
-        self._openings[code] = " ".join(words).encode()
-        if "'" in folded:  # "Schindler's" is found by "schindlers" as well as by "schindler"
-            words = list({*words, *_WORD.findall(folded.replace("'", ""))})
+        self._prefixes[code] = " ".join(words).encode()
+        if "'" in normalized:  # "Schindler's" is found by "schindlers" as well as by "schindler"
+            words = list({*words, *_WORD.findall(normalized.replace("'", ""))})
         self._words.put(code, tuple(words))
 
     def search(self, text: str, limit: int) -> Codes:
         """Whole words come before prefixes; then titles that begin with the text; then short."""
-        words = _WORD.findall(_fold(text))[:MAX_QUERY_WORDS]
+        words = _WORD.findall(_normalize(text))[:MAX_QUERY_WORDS]
         if not words:
             return NO_CODES
         last = words[-1]
@@ -55,10 +55,10 @@ class TitleIndex:
             found &= self._having(word)
         codes = np.flatnonzero(found)
 
-        opening = np.frombuffer(" ".join(words).encode()[:_OPENING_BYTES], np.uint8)
-        openings = self._openings.view(np.uint8).reshape(-1, _OPENING_BYTES)
-        merits = _merits(codes, self._having(last), openings, opening, self._lengths)
-        return codes[best_first(merits, limit)].astype(np.int32)
+        prefix = np.frombuffer(" ".join(words).encode()[:_PREFIX_BYTES], np.uint8)
+        prefixes = self._prefixes.view(np.uint8).reshape(-1, _PREFIX_BYTES)
+        scores = _match_scores(codes, self._having(last), prefixes, prefix, self._lengths)
+        return codes[best_first(scores, limit)].astype(np.int32)
 
     def _having(self, word: str) -> Array:
         mask = np.zeros(len(self._lengths), np.bool_)
@@ -67,17 +67,19 @@ class TitleIndex:
 
 
 @kernel
-def _merits(codes: Longs, whole: Mask, openings: Array, opening: Array, lengths: Array) -> Doubles:
-    merits = np.empty(len(codes))
+def _match_scores(
+    codes: Longs, whole: Mask, prefixes: Array, prefix: Array, lengths: Array
+) -> Doubles:
+    scores = np.empty(len(codes))
     for row, code in enumerate(codes):
         begins = True
-        for place in range(len(opening)):
-            begins &= openings[code, place] == opening[place]
-        merits[row] = 2 * whole[code] + begins - lengths[code] / 2**16
-    return merits
+        for place in range(len(prefix)):
+            begins &= prefixes[code, place] == prefix[place]
+        scores[row] = 2 * whole[code] + begins - lengths[code] / 2**16
+    return scores
 
 
-def _fold(text: str) -> str:
+def _normalize(text: str) -> str:
     """Without case and accents."""
     if text.isascii():
         return text.lower()

@@ -75,7 +75,7 @@ class History:
             self.types | new.types,
             self._ids() + new._ids() if self.event_ids or new.event_ids else None,
         )
-        kept, in_order = _rows_that_count(both.records, both._id_numbers(), len(self), add_up)
+        kept, in_order = _deduplicate(both.records, both._id_numbers(), len(self), add_up)
         if not len(kept) or kept[-1] < len(self):
             return self
         if len(kept) > MAX_RECORDS:
@@ -103,14 +103,14 @@ NO_HISTORY = History.of([])
 
 
 @kernel_with_gil
-def _rows_that_count(
+def _deduplicate(
     records: Array, id_numbers: Longs, stored: int, add_up: bool
 ) -> tuple[Longs, bool]:
     """The first `stored` records are the history, and the others are new.
 
     Also whether all records are in time order already, as they are after most writes.
     """
-    firsts = first_occurrences(*_identities(records, id_numbers))
+    firsts = first_occurrences(*_duplicate_keys(records, id_numbers))
     counts = np.zeros(len(records), np.bool_)
     newest = firsts.copy()
     unmatched = np.zeros(len(records), np.int64)
@@ -139,7 +139,7 @@ def _rows_that_count(
 
 
 @kernel
-def _identities(records: Array, id_numbers: Longs) -> tuple[Longs, Longs]:
+def _duplicate_keys(records: Array, id_numbers: Longs) -> tuple[Longs, Longs]:
     """Two numbers for each record, which it shares with those that it replaces or repeats."""
     what, when = np.empty(len(records), np.int64), np.empty(len(records), np.int64)
     for row, record in enumerate(records):

@@ -32,7 +32,7 @@ class ModelCache:
         folder = _cache_folder(self._settings)
         path = folder / f"{checksum}.model"
         try:
-            return _mapped_if_sound(path) or _fetched_once(path, fetch, keep)
+            return _map_if_intact(path) or _fetch_once(path, fetch, keep)
         except OSError as error:
             raise StoreUnavailable(
                 f"cannot keep models in {folder}: {error.strerror}. "
@@ -40,7 +40,7 @@ class ModelCache:
             ) from None
 
 
-def _fetched_once(
+def _fetch_once(
     path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
 ) -> dict[str, Array]:
     """One worker fetches while the others wait, so that all map the same file."""
@@ -51,7 +51,7 @@ def _fetched_once(
         for entry in folder.glob("*.model"):
             if entry.stem not in keep:
                 entry.unlink()
-        if arrays := _mapped_if_sound(path):
+        if arrays := _map_if_intact(path):
             return arrays
         partial = folder / "partial.model"
         with partial.open("wb") as copy:
@@ -63,7 +63,7 @@ def _fetched_once(
             return map_arrays(file)
 
 
-def _mapped_if_sound(path: Path) -> dict[str, Array] | None:
+def _map_if_intact(path: Path) -> dict[str, Array] | None:
     with suppress(FileNotFoundError), path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() == path.stem:
             return map_arrays(file)

@@ -22,7 +22,7 @@ _VALUE = "models"
 _ABANDONED_AFTER = 6 * HOUR
 
 
-class _Books(msgspec.Struct):
+class _Manifest(msgspec.Struct):
     """One small value, so that every change is one swap. It names every blob that may exist."""
 
     state: ModelState = msgspec.field(default_factory=ModelState)
@@ -35,15 +35,15 @@ class _Books(msgspec.Struct):
     def reserve(self) -> None:
         for name, since in list(self.reserved.items()):
             if since < now() - _ABANDONED_AFTER:
-                self.give_up(name)
+                self.abandon(name)
         self.last_number += 1
         self.reserved[f"v{self.last_number}"] = now()
 
-    def give_up(self, name: str) -> None:
+    def abandon(self, name: str) -> None:
         if self.reserved.pop(name, None):
             self.discarded.append(name)
 
-    def enter(self, version: Version) -> None:
+    def commit(self, version: Version) -> None:
         if not self.reserved.pop(version.name, None):
             raise StoreUnavailable(f"publishing {version.name} took hours, and was given up")
         self.state.add(version)
@@ -75,7 +75,7 @@ class Registry:
         """
         check_finite(arrays)
         data = pack_arrays(arrays)
-        name = f"v{self._update(_Books.reserve).last_number}"
+        name = f"v{self._update(_Manifest.reserve).last_number}"
         version = Version(name, now(), len(data), checksum_of(data), info, held_back)
         try:
             self._delete_discarded()
@@ -84,30 +84,32 @@ class Registry:
             if before_activation and held_back is None:
                 before_activation(name)
             self.store.revisions([])  # fails if a failover has lost items that the model knows
-            self._update(lambda books: books.enter(version))
+            self._update(lambda manifest: manifest.commit(version))
         finally:
             with suppress(StoreUnavailable):  # the next publication tidies up instead
-                self._update(lambda books: books.give_up(name))
+                self._update(lambda manifest: manifest.abandon(name))
                 self._delete_discarded()
         return version
 
     def activate(self, version: str, share: float | None = None) -> ModelState:
         """Serve a version, or "latest", to everybody or, as a canary, to a share of the users."""
-        return self._update(lambda books: books.state.activate(version, share)).state
+        return self._update(lambda manifest: manifest.state.activate(version, share)).state
 
     def rollback(self, version: str | None = None) -> ModelState:
         if version is not None:
             return self.activate(version)
-        return self._update(lambda books: books.state.roll_back()).state
+        return self._update(lambda manifest: manifest.state.roll_back()).state
 
     def load(
-        self, version_name: str, paced: Callable[[Iterable[bytes]], Iterable[bytes]] = iter
+        self, version_name: str, throttle: Callable[[Iterable[bytes]], Iterable[bytes]] = iter
     ) -> tuple[Version, dict[str, Array]]:
-        """If the file must be fetched, its chunks pass through `paced`."""
+        """If the file must be fetched, its chunks pass through `throttle`."""
         state = self.state()
         version = state.version(version_name)
         listed = {each.checksum for each in state.versions}
-        arrays = self._cache.arrays(version.checksum, lambda: paced(self._fetch(version)), listed)
+        arrays = self._cache.arrays(
+            version.checksum, lambda: throttle(self._fetch(version)), listed
+        )
         check_finite(arrays)
         return version, arrays
 
@@ -122,24 +124,24 @@ class Registry:
                 "run `foldin train` or `foldin rollback`"
             )
 
-    def _update(self, change: Callable[[_Books], None]) -> _Books:
+    def _update(self, change: Callable[[_Manifest], None]) -> _Manifest:
         while True:
             old = self.store.read_value(_VALUE)
-            books = _decode(old)
-            change(books)
-            new = msgspec.json.encode(books, enc_hook=lambda numpy_value: numpy_value.tolist())
+            manifest = _decode(old)
+            change(manifest)
+            new = msgspec.json.encode(manifest, enc_hook=lambda numpy_value: numpy_value.tolist())
             if new == old or self.store.swap_value(_VALUE, old, new):
-                return books
+                return manifest
 
     def _delete_discarded(self) -> None:
         discarded = _decode(self.store.read_value(_VALUE)).discarded
         for name in discarded:
             self.store.delete_blob(_blob_name(name))
-        self._update(lambda books: books.forget(discarded))
+        self._update(lambda manifest: manifest.forget(discarded))
 
 
-def _decode(value: bytes | None) -> _Books:
-    return _Books() if value is None else msgspec.json.decode(value, type=_Books)
+def _decode(value: bytes | None) -> _Manifest:
+    return _Manifest() if value is None else msgspec.json.decode(value, type=_Manifest)
 
 
 def _blob_name(version_name: str) -> str:

@@ -83,13 +83,15 @@ class ModelState(msgspec.Struct):
         return dropped
 
     def _latest(self) -> Version | None:
-        return _newest_passed(self.versions)
+        return _newest_not_held_back(self.versions)
 
     def _previous(self) -> Version | None:
         if self.active is None:
             return None
-        return _newest_passed(self.versions[: self.versions.index(self.version(self.active))])
+        return _newest_not_held_back(
+            self.versions[: self.versions.index(self.version(self.active))]
+        )
 
 
-def _newest_passed(versions: list[Version]) -> Version | None:
+def _newest_not_held_back(versions: list[Version]) -> Version | None:
     return next((each for each in reversed(versions) if each.held_back is None), None)

@@ -97,7 +97,7 @@ class Store(ABC):
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
         """Whether each write happened. Each is atomic, and names a different user."""
 
-    def confirm(self) -> None:  # noqa: B027 (most stores have nothing to do)
+    def ensure_durable(self) -> None:  # noqa: B027 (most stores have nothing to do)
         """Return once all that can be read now is as safe as a write that has returned.
 
         A retry may find its work done by a try that failed only in making it safe.

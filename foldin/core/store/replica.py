@@ -16,13 +16,13 @@ from foldin.core.live.change import Change
 from foldin.core.live.live import EarlyPositive, Live
 from foldin.core.live.trending import Trending
 from foldin.core.store.base import FEED_LENGTH, FEED_PAGE, FeedPage, FeedPosition, ItemPage, Store
-from foldin.core.store.rewind import RETIRED, CatalogueRewound
+from foldin.core.store.data_loss import TOMBSTONE, CatalogueDataLoss
 
 _EPOCH = "live"
 """Names the current snapshot. A recount starts a new epoch; checkpoints overwrite within one."""
 _CHANGES_PER_CHECKPOINT = 4_000
 _ITEMS_PER_CHANGE = 20
-_CHANGES_PER_TURN = 64
+_CHANGES_PER_LOCK = 64
 """Lists wait for the lock meanwhile."""
 
 _logger = logging.getLogger("foldin")
@@ -55,9 +55,9 @@ class Replica:
             self.follow_feed()
         try:
             self.sync_catalogue()
-        except CatalogueRewound as rewound:
+        except CatalogueDataLoss as data_loss:
             with self._catalogue_lock:
-                rewound.recover(self._adopt_catalogue)
+                data_loss.recover(self._adopt_catalogue)
 
     def sync_catalogue(self) -> None:
         """Reads to the end first. Taking pages in is slow, and would never catch an import up."""
@@ -77,9 +77,9 @@ class Replica:
         with self._feed_lock:
             while (page := self._next_page()).changes:
                 changes = sorted(map(_decode_change, page.changes), key=lambda each: each.at)
-                for start in range(0, len(changes), _CHANGES_PER_TURN):
+                for start in range(0, len(changes), _CHANGES_PER_LOCK):
                     with self.live.lock:
-                        self.live.apply(*changes[start : start + _CHANGES_PER_TURN])
+                        self.live.apply(*changes[start : start + _CHANGES_PER_LOCK])
                 self.position = page.position
                 self._unsaved += len(page.changes)
                 if len(page.changes) < FEED_PAGE:
@@ -96,8 +96,8 @@ class Replica:
         """Save the state now and then, so that the bounded feed always reaches back to it."""
         with self._feed_lock:
             # A snapshot grows with the catalogue, and should cost less than the writes it covers.
-            worth_it = min(len(self.live.catalogue) // _ITEMS_PER_CHANGE, FEED_LENGTH // 4)
-            if self._unsaved < max(_CHANGES_PER_CHECKPOINT, worth_it):
+            threshold = min(len(self.live.catalogue) // _ITEMS_PER_CHANGE, FEED_LENGTH // 4)
+            if self._unsaved < max(_CHANGES_PER_CHECKPOINT, threshold):
                 return
             self._unsaved = 0
             epoch, snapshot = self._epoch, self._snapshot()
@@ -106,7 +106,7 @@ class Replica:
             self.store.delete_blob(_blob_name(epoch))
 
     def rebase(self, trending: Trending) -> None:
-        """Give every mirror counts that were made afresh from the histories, as of `position`."""
+        """Give every mirror counts that were made fresh from the histories, as of `position`."""
         with self._feed_lock:
             self.live.trending = trending
             epoch = uuid.uuid4().hex.encode()
@@ -125,20 +125,20 @@ class Replica:
     def _adopt_catalogue(self, whole: ItemPage) -> None:
         """Changes only what differs, so that lists wait for the lock no longer than usual."""
         catalogue, stored = self.live.catalogue, dict(_items_of(whole))
-        changed, misplaced = [], []
+        changed, lost = [], []
         for code, held in enumerate(catalogue.items):
             if (item := stored.pop(code)) != held:
                 changed.append((code, item))
                 if item.item_id != held.item_id and held.item_id in catalogue.codes:
-                    misplaced.append((code, Item(held.item_id, 0, deleted=True)))
+                    lost.append((code, Item(held.item_id, 0, deleted=True)))
         with self.live.lock:
-            catalogue.update(misplaced, whole.version)
-            for code, item in misplaced:
+            catalogue.update(lost, whole.version)
+            for code, item in lost:
                 del catalogue.codes[item.item_id]
                 self.live.early_positives.pop(code, None)
             catalogue.update([*changed, *stored.items()], whole.version)
         _logger.warning(
-            "the store lost its latest changes to the catalogue, and %d new items", len(misplaced)
+            "the store lost its latest changes to the catalogue, and %d new items", len(lost)
         )
 
     def _snapshot(self) -> bytes:
@@ -166,7 +166,7 @@ class Replica:
 
 def _items_of(page: ItemPage) -> Iterator[tuple[int, Item]]:
     for code, document in page.documents:
-        if document == RETIRED:
+        if document == TOMBSTONE:
             yield code, Item(f"(lost item {code})", 0, deleted=True)
         else:
             yield code, _decode_item(document)

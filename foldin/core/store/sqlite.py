@@ -194,12 +194,12 @@ class SqliteStore(Store):
         finally:
             with self._writing() as db:
                 db.execute("DELETE FROM blobs WHERE id = ? AND name IS NULL", [blob])
-            self._drop_loose_chunks()
+            self._drop_orphaned_chunks()
 
     def delete_blob(self, name: str) -> None:
         with self._writing() as db:
             db.execute("DELETE FROM blobs WHERE name = ?", [name])
-        self._drop_loose_chunks()
+        self._drop_orphaned_chunks()
 
     def add_counts(self, counts: Mapping[str, int]) -> None:
         with self._writing() as db:
@@ -214,9 +214,9 @@ class SqliteStore(Store):
     def close(self) -> None:
         self._database.close()
 
-    def _drop_loose_chunks(self) -> None:
-        loose = "SELECT blob, number FROM chunks WHERE blob NOT IN (SELECT id FROM blobs)"
-        for chunk in self._read(loose):
+    def _drop_orphaned_chunks(self) -> None:
+        orphaned = "SELECT blob, number FROM chunks WHERE blob NOT IN (SELECT id FROM blobs)"
+        for chunk in self._read(orphaned):
             with self._writing() as db:
                 db.execute("DELETE FROM chunks WHERE blob = ? AND number = ?", chunk)
 

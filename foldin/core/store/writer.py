@@ -86,7 +86,7 @@ class StoreWriter:
                     break
             changed += len(documents)
         if changed < len(edits):
-            self._store.confirm()
+            self._store.ensure_durable()
         if changed:
             self._replica.sync_catalogue()
         return changed
@@ -107,7 +107,7 @@ class StoreWriter:
             changed += sum(written)
             pending = [write.user_id for write, ok in zip(writes, written, strict=True) if not ok]
         if changed < len(edits):
-            self._store.confirm()
+            self._store.ensure_durable()
         return changed
 
     def _edited_items(self, edits: Iterable[tuple[str, ItemEdit]]) -> tuple[int, dict[int, bytes]]:

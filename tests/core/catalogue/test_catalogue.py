@@ -38,7 +38,7 @@ def bytes_kept_by(work):
     try:
         work()
         gc.collect()
-        sys._clear_type_cache()  # it holds up to 4,096 names that NumPy has looked up
+        sys._clear_internal_caches()  # they hold up to 4,096 names that NumPy has looked up
         return tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()

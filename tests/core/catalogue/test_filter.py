@@ -42,7 +42,7 @@ def test_true_and_one_are_different_filters():
         ({"embedding": 1}, "embedding cannot"),
     ],
 )
-def test_a_senseless_filter_is_refused_by_name(raw, message):
+def test_an_invalid_filter_is_refused_by_name(raw, message):
     with pytest.raises(InvalidInput, match=message):
         parse_filter(raw)
 

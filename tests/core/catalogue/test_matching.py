@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldin.core.catalogue import column
+from foldin.core.catalogue import sorted_index
 from foldin.core.catalogue.catalogue import Catalogue
 from foldin.core.catalogue.filter import parse_filter
 from foldin.core.catalogue.item import Item
@@ -91,7 +91,7 @@ def matches(catalogue, where):
 @given(
     pages=st.lists(pages, min_size=1, max_size=4), wheres=st.lists(filters, min_size=3, max_size=6)
 )
-@patch.multiple(column, BLOCK=4, MAX_PENDING=2, MAX_RECENT=6)
+@patch.multiple(sorted_index, BLOCK=4, MAX_PENDING=2, MAX_RECENT=6)
 def test_filters_agree_with_plain_python_through_updates_and_deletions(pages, wheres):
     # The last items never change, and keep every attribute known.
     constant = {"brand": "a", "tags": [], "price": 1, "released": "2020-01-01T00:00:00Z"}
@@ -108,7 +108,10 @@ def test_filters_agree_with_plain_python_through_updates_and_deletions(pages, wh
 
 
 def test_a_few_matches_are_all_found_across_many_blocks():
-    size, rare = 2 * column.BLOCK + 5, [0, column.BLOCK - 1, column.BLOCK, 2 * column.BLOCK + 4]
+    size, rare = (
+        2 * sorted_index.BLOCK + 5,
+        [0, sorted_index.BLOCK - 1, sorted_index.BLOCK, 2 * sorted_index.BLOCK + 4],
+    )
     catalogue = catalogue_of(*({"brand": "rare" if c in rare else "common"} for c in range(size)))
     assert matches(catalogue, {"brand": "rare"}) == rare
 

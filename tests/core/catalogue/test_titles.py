@@ -55,7 +55,7 @@ def test_every_word_must_match_and_only_the_last_may_be_unfinished(catalogue, te
     assert found(catalogue, text) == []
 
 
-def test_whole_words_come_first_then_openings_then_short_titles(catalogue):
+def test_whole_words_come_first_then_matching_starts_then_short_titles(catalogue):
     best = ["Star Trek", "Star Wars: A New Hope", "Lone Star", "Starship Troopers (1997)"]
     for limit in range(1, 6):
         assert found(catalogue, "star", limit) == best[:limit]

@@ -86,6 +86,6 @@ def test_a_record_may_lie_only_a_little_ahead():
         parse_record_time(format_time(now() + 6 * MINUTE))
 
 
-def test_stamps_rise_even_when_the_clock_stands_still(monkeypatch):
+def test_unique_times_increase_even_when_the_clock_stands_still(monkeypatch):
     monkeypatch.setattr("foldin.core.data.records.now", lambda: 0)
     assert stamp() < stamp() < stamp()

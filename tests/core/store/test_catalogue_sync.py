@@ -6,7 +6,7 @@ from foldin.core.store.replica import Replica
 from foldin.core.store.writer import StoreWriter
 
 
-def test_a_sync_takes_in_all_that_came_before_it_and_does_not_chase_an_import(store, settings):
+def test_a_sync_applies_all_earlier_changes_and_ends_while_an_import_goes_on(store, settings):
     writer = StoreWriter(Replica(store), settings.types)
     writer.item_codes([f"item {number}" for number in range(ITEMS_PER_PAGE + 1)])
     last, edits = f"item {ITEMS_PER_PAGE}", iter(range(10))

@@ -97,7 +97,7 @@ def test_odd_ids_stay_apart_and_come_back_in_the_order_asked(store):
     assert scanned(store.scan_users()) == sorted(ids)
 
 
-def test_an_overtaken_write_leaves_no_trace_and_spares_its_batch(store):
+def test_a_conflicting_write_stores_nothing_and_the_rest_of_its_batch_succeeds(store):
     stale = put(store, "a", b"first")
     put(store, "a", b"second")
     writes = [UserWrite("a", stale, b"lost", b"lost"), UserWrite("b", ABSENT, b"new", b"kept")]
@@ -196,7 +196,7 @@ def test_items_come_once_each_in_the_order_of_their_last_change(store):
     assert store.revisions([]).catalogue == 9_500
 
 
-def test_an_overtaken_write_of_items_stores_none(store):
+def test_a_conflicting_write_of_items_stores_none(store):
     assert store.write_items(0, {0: b"first"})
     assert not store.write_items(0, {0: b"lost", 1: b"lost"})
     assert all_items(store) == ([(0, b"first")], 1)

@@ -12,10 +12,10 @@ from foldin.core.data.user import User
 from foldin.core.errors import StoreRefused, StoreUnavailable
 from foldin.core.registry.registry import Registry
 from foldin.core.settings import Settings
+from foldin.core.store.data_loss import CatalogueDataLoss
 from foldin.core.store.opening import open_store
 from foldin.core.store.redis.shards import Shards
 from foldin.core.store.replica import Replica
-from foldin.core.store.rewind import CatalogueRewound
 from foldin.core.store.writer import StoreWriter, adding
 from tests.redis_groups import ClusterGroup, SentinelGroup
 from tests.service_process import eventually, frozen
@@ -110,12 +110,12 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
         lambda: registry.publish({}, {}),
         lambda: registry.publish({}, {}, held_back="worse"),
     ):
-        with pytest.raises(CatalogueRewound):
+        with pytest.raises(CatalogueDataLoss):
             refused()
     assert not registry.state().versions
     stale_code = worker.catalogue.codes["lost"]
     worker.replica.sync()
-    with pytest.raises(CatalogueRewound):
+    with pytest.raises(CatalogueDataLoss):
         worker.rate_code(["ada"], stale_code)
 
     worker.rate(["ada"], "lost")
@@ -126,8 +126,8 @@ def test_a_worker_gives_up_a_lost_code_that_another_item_has_taken(sentinel, sta
     assert {"kept", "new", "lost"} <= worker.listable()
     assert not set(lost_revisions) & set(worker.store.revisions(USERS).users)
     # The feed has given every change since, though it had gone back.
-    picks = worker.replica.live.trending.popularity
-    assert picks[worker.catalogue.codes["new"]] >= 2 * len(USERS)
+    popularity = worker.replica.live.trending.popularity
+    assert popularity[worker.catalogue.codes["new"]] >= 2 * len(USERS)
 
 
 def test_a_lost_code_that_other_masters_histories_hold_is_never_given_again(cluster, start_process):

@@ -9,23 +9,23 @@ from contextlib import suppress
 
 from foldin.core.errors import StoreUnavailable
 from foldin.core.store.base import chunks_of
-from foldin.core.store.redis.link import Link
 from foldin.core.store.redis.node import CommandRefused
+from foldin.core.store.redis.router import Router
 from foldin.core.store.redis.scripts import SWAP_BLOB, script
 
 _UPLOAD_SECONDS = 3600
 
 
 class RedisBlobs:
-    def __init__(self, link: Link, prefix: str) -> None:
-        self._link = link
+    def __init__(self, router: Router, prefix: str) -> None:
+        self._router = router
         self._prefix = prefix
 
     def read(self, name: str) -> bytes | None:
         key, tried = self._key(name), None
         # A chunk is missing when the blob was replaced meanwhile; else the blob is lost.
-        while (manifest := self._link.call("GET", key)) and manifest != tried:
-            chunks = [self._link.call("GET", chunk) for chunk in _chunk_keys(key, manifest)]
+        while (manifest := self._router.call("GET", key)) and manifest != tried:
+            chunks = [self._router.call("GET", chunk) for chunk in _chunk_keys(key, manifest)]
             if None not in chunks:
                 return b"".join(chunks)
             tried = manifest
@@ -33,8 +33,8 @@ class RedisBlobs:
 
     def stream(self, name: str) -> Iterator[bytes]:
         key = self._key(name)
-        for chunk_key in _chunk_keys(key, self._link.call("GET", key) or b""):
-            if (chunk := self._link.call("GET", chunk_key)) is None:
+        for chunk_key in _chunk_keys(key, self._router.call("GET", key) or b""):
+            if (chunk := self._router.call("GET", chunk_key)) is None:
                 return
             yield chunk
 
@@ -44,10 +44,10 @@ class RedisBlobs:
         chunk_keys = _chunk_keys(key, manifest)
         try:
             for chunk_key, chunk in zip(chunk_keys, chunks, strict=True):
-                self._link.call("SET", chunk_key, chunk, "EX", _UPLOAD_SECONDS)
+                self._router.call("SET", chunk_key, chunk, "EX", _UPLOAD_SECONDS)
         except CommandRefused:
             with suppress(StoreUnavailable):  # a full Redis needs the room back at once
-                self._link.call("UNLINK", *chunk_keys)
+                self._router.call("UNLINK", *chunk_keys)
             raise
         self._replace(key, manifest)
 
@@ -57,10 +57,10 @@ class RedisBlobs:
     def _replace(self, key: str, manifest: bytes) -> None:
         chunk_keys, outcome = _chunk_keys(key, manifest), 0
         while not outcome:
-            old = self._link.call("GET", key) or b""
+            old = self._router.call("GET", key) or b""
             keys = [key, *chunk_keys, *_chunk_keys(key, old)]
             swap = script(SWAP_BLOB, keys, (old, manifest, len(chunk_keys)))
-            (outcome,) = self._link.commit([swap])
+            (outcome,) = self._router.commit([swap])
         if outcome < 0:
             raise StoreUnavailable(f"a part of {key} was lost before the rest was written")
 

@@ -10,29 +10,29 @@ import re
 import threading
 from typing import NamedTuple
 
-from foldin.core.store.redis.link import Link
 from foldin.core.store.redis.node import Command
+from foldin.core.store.redis.router import Router
 
 
 class Stamp(NamedTuple):
     version: int = 0
     codes: int = 0
     """How many have been given out."""
-    era: str = "none"
+    replication_id: str = "none"
     """The replication id of the server that wrote this version. A promotion or a restart draws
-    a new one, so the last version that Redis holds of each era tells what has survived."""
+    a new one, so the last version that Redis holds of each replication_id tells what has survived."""
 
     def __str__(self) -> str:
-        return f"{self.version} {self.codes} {self.era}"
+        return f"{self.version} {self.codes} {self.replication_id}"
 
 
 class Head:
-    def __init__(self, link: Link, key: str) -> None:
+    def __init__(self, router: Router, key: str) -> None:
         self.key = key
         self.query: Command = ("HGET", key, "stamp")
         self.seen = Stamp()
         """At or beyond all that this process has read of the catalogue."""
-        self._link = link
+        self._router = router
         self._reply: bytes | None = None
         self._lock = threading.Lock()
 
@@ -42,20 +42,25 @@ class Head:
             return True
         with self._lock:
             stamp = _parse(reply)
-            if stamp.era != self.seen.era or stamp.version < self.seen.version:
-                reply, survived = self._link.call("HMGET", self.key, "stamp", self.seen.era)
+            if (
+                stamp.replication_id != self.seen.replication_id
+                or stamp.version < self.seen.version
+            ):
+                reply, survived = self._router.call(
+                    "HMGET", self.key, "stamp", self.seen.replication_id
+                )
                 if int(survived or 0) < self.seen.version:
                     return False
             self.seen, self._reply = _parse(reply), reply
         return True
 
-    def current_era(self) -> str:
-        replication = self._link.node_of(self.key).call("INFO", "replication").decode()
+    def current_replication_id(self) -> str:
+        replication = self._router.node_of(self.key).call("INFO", "replication").decode()
         return "".join(re.findall(r"master_replid:(\w+)", replication)) or "unnamed"
 
 
 def _parse(reply: bytes | None) -> Stamp:
     if reply is None:
         return Stamp()
-    version, codes, era = reply.split()
-    return Stamp(int(version), int(codes), era.decode())
+    version, codes, replication_id = reply.split()
+    return Stamp(int(version), int(codes), replication_id.decode())

@@ -8,22 +8,22 @@ import threading
 from collections.abc import Callable, Mapping
 
 from foldin.core.store.base import ITEMS_PER_PAGE, ItemPage
+from foldin.core.store.data_loss import TOMBSTONE, CatalogueDataLoss
 from foldin.core.store.redis.head import Head, Stamp
-from foldin.core.store.redis.link import Link
+from foldin.core.store.redis.router import Router
 from foldin.core.store.redis.scripts import WRITE_ITEMS, script
 from foldin.core.store.redis.shards import Shards
-from foldin.core.store.rewind import RETIRED, CatalogueRewound
 
 _VERSIONS_PER_PAGE = 128
 _CODES_PER_INDEX = 128  # few enough for Redis's compact encoding
 _PAGES_PER_READ = ITEMS_PER_PAGE // _VERSIONS_PER_PAGE
-_RETIRED_PER_WRITE = 500
+_TOMBSTONES_PER_WRITE = 500
 _CODE_BYTES = 4
 
 
 class RedisItems:
-    def __init__(self, link: Link, prefix: str, shards: Shards) -> None:
-        self._link = link
+    def __init__(self, router: Router, prefix: str, shards: Shards) -> None:
+        self._router = router
         self._store_prefix = prefix
         self._shards = shards
         self._prefix = f"{prefix}:{{items}}"
@@ -31,17 +31,17 @@ class RedisItems:
         self._connects = 0
         self._recoveries = 0
         self._this_thread = threading.local()
-        self.head = Head(link, f"{self._prefix}:head")
+        self.head = Head(router, f"{self._prefix}:head")
 
     def check(self) -> Stamp:
-        return self.checked(self._link.call(*self.head.query))
+        return self.check_reply(self._router.call(*self.head.query))
 
-    def checked(self, head_reply: bytes | None) -> Stamp:
+    def check_reply(self, head_reply: bytes | None) -> Stamp:
         """The newest stamp, unless Redis has lost a part of what this process has read."""
         self._advance(head_reply)
         # In a cluster, histories outlive items that only their own master had.
-        if self._link.clustered and (connects := self._link.connects) != self._connects:
-            self._retire_lost_codes(at_least=0)
+        if self._router.clustered and (connects := self._router.connects) != self._connects:
+            self._tombstone_lost_codes(at_least=0)
             self._connects = connects
         return self.head.seen
 
@@ -49,12 +49,12 @@ class RedisItems:
         after, version = after_version, self.check().version
         while after < version:
             some = ("WITHSCORES", "LIMIT", 0, _PAGES_PER_READ)
-            listed = self._link.call("ZRANGEBYSCORE", self._pages_key, f"({after}", "+inf", *some)
+            listed = self._router.call("ZRANGEBYSCORE", self._pages_key, f"({after}", "+inf", *some)
             # Stopping at the last version listed, no later write is read before an earlier one.
             last = int(float(listed[-1])) if listed else version
             asked = [("ZRANGEBYSCORE", key.decode(), f"({after}", last) for key in listed[::2]]
-            *pages, head_reply = self._link.batch([*asked, self.head.query])
-            version = self.checked(head_reply).version
+            *pages, head_reply = self._router.batch([*asked, self.head.query])
+            version = self.check_reply(head_reply).version
             documents = [
                 (int.from_bytes(entry[:_CODE_BYTES]), entry[_CODE_BYTES:])
                 for page in pages
@@ -69,52 +69,57 @@ class RedisItems:
         stamp = self.check()
         return stamp.version == version and (not documents or self._write(stamp, documents))
 
-    def rewound(self) -> CatalogueRewound:
-        return CatalogueRewound(self._start_over)
+    def data_loss_error(self) -> CatalogueDataLoss:
+        return CatalogueDataLoss(self._recover)
 
     def refuse_once_after_recovery(self) -> None:
         """A thread may have encoded the histories that it now brings with the old catalogue."""
         if getattr(self._this_thread, "recoveries", 0) != self._recoveries:
             self._this_thread.recoveries = self._recoveries
-            raise self.rewound()
+            raise self.data_loss_error()
 
     def _advance(self, head_reply: bytes | None) -> Stamp:
         if not self.head.advance(head_reply):
-            raise self.rewound()
+            raise self.data_loss_error()
         return self.head.seen
 
     def _write(self, stamp: Stamp, documents: Mapping[int, bytes]) -> bool:
         # These still hold when the script finds the catalogue at the same stamp.
-        old_versions = self._link.batch([("HGET", self._index(code), code) for code in documents])
+        old_versions = self._router.batch([("HGET", self._index(code), code) for code in documents])
         codes = max(stamp.codes, max(documents) + 1)
-        after = Stamp(stamp.version + len(documents), codes, self.head.current_era())
+        after = Stamp(stamp.version + len(documents), codes, self.head.current_replication_id())
         keys = [self.head.key, self._pages_key]
-        arguments: list[str | bytes | int] = [str(stamp), str(after), after.era, after.version]
+        arguments: list[str | bytes | int] = [
+            str(stamp),
+            str(after),
+            after.replication_id,
+            after.version,
+        ]
         for new, (code, document) in enumerate(documents.items(), stamp.version + 1):
             old = int(old_versions[new - stamp.version - 1] or 0)
             keys += (self._index(code), self._page(new), self._page(old or new))
             arguments += (code, code.to_bytes(_CODE_BYTES) + document, new, old)
-        return bool(self._link.commit([script(WRITE_ITEMS, keys, arguments)])[0])
+        return bool(self._router.commit([script(WRITE_ITEMS, keys, arguments)])[0])
 
-    def _retire_lost_codes(self, at_least: int) -> None:
+    def _tombstone_lost_codes(self, at_least: int) -> None:
         """Fills the catalogue up to the most codes that any writer of a history has known."""
-        known = self._link.batch([("HGET", shard.totals, "codes") for shard in self._shards.all])
+        known = self._router.batch([("HGET", shard.totals, "codes") for shard in self._shards.all])
         codes = max(at_least, *(int(each or 0) for each in known))
-        while (stamp := self._advance(self._link.call(*self.head.query))).codes < codes:
-            lost = range(stamp.codes, codes)[:_RETIRED_PER_WRITE]
-            self._write(stamp, dict.fromkeys(lost, RETIRED))
+        while (stamp := self._advance(self._router.call(*self.head.query))).codes < codes:
+            lost = range(stamp.codes, codes)[:_TOMBSTONES_PER_WRITE]
+            self._write(stamp, dict.fromkeys(lost, TOMBSTONE))
 
-    def _start_over(self, adopt: Callable[[ItemPage], None]) -> None:
+    def _recover(self, adopt: Callable[[ItemPage], None]) -> None:
         """The old head stays, and so writes are refused, until `adopt` has returned."""
-        afresh = RedisItems(self._link, self._store_prefix, self._shards)
-        afresh._retire_lost_codes(at_least=self.head.seen.codes)
+        fresh = RedisItems(self._router, self._store_prefix, self._shards)
+        fresh._tombstone_lost_codes(at_least=self.head.seen.codes)
         documents, version = [], 0
-        while (page := afresh.read(version)).documents:
+        while (page := fresh.read(version)).documents:
             documents += page.documents
             version = page.version
         adopt(ItemPage(documents, version))
         self._recoveries += 1
-        self.head = afresh.head
+        self.head = fresh.head
 
     def _index(self, code: int) -> str:
         return f"{self._prefix}:index:{code // _CODES_PER_INDEX}"

@@ -21,7 +21,7 @@ type Command = tuple[str | bytes | int | memoryview, ...]
 
 FAILURES = (redis.RedisError, redis.RedisClusterException, hiredis.HiredisError, OSError)
 
-_TRUSTED_SECONDS = 0.1
+_MAX_UNCHECKED_IDLE_SECONDS = 0.1
 """A connection that has been idle for longer is checked first. The check is a system call, after
 which a thread has to wait for the interpreter again."""
 _BYTES_PER_READ = 65_536
@@ -31,7 +31,7 @@ class CommandRefused(StoreUnavailable):
     """Redis answered, with an error."""
 
 
-class _Connection:
+class _RawConnection:
     def __init__(self, opened: Any) -> None:
         self._opened = opened
         self._socket: socket.socket = opened._sock
@@ -40,7 +40,10 @@ class _Connection:
 
     def is_open(self) -> bool:
         with suppress(redis.ConnectionError):
-            if time.monotonic() - self._used_at < _TRUSTED_SECONDS or not self._opened.can_read():
+            if (
+                time.monotonic() - self._used_at < _MAX_UNCHECKED_IDLE_SECONDS
+                or not self._opened.can_read()
+            ):
                 return True
         self.close()
         return False
@@ -63,7 +66,7 @@ class _Connection:
         self._opened.disconnect()
 
 
-type Sent = _Connection | Exception
+type Sent = _RawConnection | Exception
 """Where the replies to some commands will arrive, or why none will."""
 
 
@@ -76,7 +79,7 @@ class Node:
         self._url = url
         self._options = url.options | address._asdict()
         self._connection_class = self._options.pop("connection_class", redis.Connection)
-        self._idle: list[_Connection] = []
+        self._idle: list[_RawConnection] = []
 
     def call(self, *command: str) -> Any:
         (reply,) = self.receive(self.send([command]), 1)
@@ -122,11 +125,11 @@ class Node:
             while True:
                 self._idle.pop().close()
 
-    def _connection(self) -> _Connection:
+    def _connection(self) -> _RawConnection:
         with suppress(IndexError):
             if (idle := self._idle.pop()).is_open():
                 return idle
         opened = self._connection_class(**self._options)
         opened.connect()
         self.connects += 1
-        return _Connection(opened)
+        return _RawConnection(opened)

@@ -18,7 +18,7 @@ def script(source: str, keys: Sequence[str], arguments: Iterable[str | bytes | i
 
 # KEYS: each user's totals, activity, feed, document and vector; then the catalogue's head, if it
 # is on this server.
-# ARGV: the time, the feed's length, and the version, codes and era that the writer has seen; then
+# ARGV: the time, the feed's length, and the version, codes and replication_id that the writer has seen; then
 # each user's id, revision, parts, document and change. `parts` has a "d" if there is a document
 # and a "c" if there is a change.
 # Returns nothing, and writes nothing, if the catalogue has lost that version.
@@ -67,7 +67,7 @@ end
 """
 
 # KEYS: the head, the list of pages; then each item's index, new page and old page.
-# ARGV: the stamp expected, the new stamp, its era and its version; then each item's code, entry,
+# ARGV: the stamp expected, the new stamp, its replication_id and its version; then each item's code, entry,
 # new version and old version (0 for none).
 WRITE_ITEMS = """
 if (redis.call('HGET', KEYS[1], 'stamp') or '0 0 none') ~= ARGV[1] then return 0 end

@@ -21,7 +21,7 @@ from foldin.core.store.base import (
 )
 from foldin.core.store.redis.blobs import RedisBlobs
 from foldin.core.store.redis.items import RedisItems
-from foldin.core.store.redis.link import Link
+from foldin.core.store.redis.router import Router
 from foldin.core.store.redis.safety import check_durability
 from foldin.core.store.redis.scripts import ADD_COUNTS, SWAP_VALUE, script
 from foldin.core.store.redis.shards import Shards
@@ -36,19 +36,19 @@ class RedisStore(Store):
 
     def __init__(self, settings: Settings, feed_length: int = FEED_LENGTH) -> None:
         url = RedisUrl.parse(settings.store)
-        self._link = link = Link(url, settings.redis_wait_for_replicas)
+        self._router = router = Router(url, settings.redis_wait_for_replicas)
         self._prefix = prefix = settings.redis_prefix
         self._counts = f"{prefix}:counts"
         shards = Shards(prefix)
         self._waits_for_replicas = settings.redis_wait_for_replicas > 0
         self._confirmations = [shard.confirmation for shard in shards.all]
         self._confirmations.append(f"{prefix}:{{items}}:confirm")
-        self._items = RedisItems(link, prefix, shards)
-        self._users = RedisUsers(link, shards, self._items, feed_length)
-        self._blobs = RedisBlobs(link, prefix)
+        self._items = RedisItems(router, prefix, shards)
+        self._users = RedisUsers(router, shards, self._items, feed_length)
+        self._blobs = RedisBlobs(router, prefix)
         try:
             if not settings.redis_allow_data_loss:
-                check_durability(link.topology, url)
+                check_durability(router.topology, url)
             if self.read_value("format") is None:
                 self.swap_value("format", None, b"%d" % FORMAT)
             check_format(int(self.read_value("format") or FORMAT))
@@ -65,10 +65,10 @@ class RedisStore(Store):
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
         return self._users.write(writes, now())
 
-    def confirm(self) -> None:
+    def ensure_durable(self) -> None:
         """A replica that has this write to each master has all that came before it."""
         if self._waits_for_replicas:
-            self._link.commit([("SET", key, now(), "PX", 1) for key in self._confirmations])
+            self._router.commit([("SET", key, now(), "PX", 1) for key in self._confirmations])
 
     def scan_users(
         self, written_since: int = 0, partition: Partition = EVERYBODY
@@ -91,12 +91,12 @@ class RedisStore(Store):
         return self._items.write(version, documents)
 
     def read_value(self, name: str) -> bytes | None:
-        value: bytes | None = self._link.call("GET", self._value_key(name))
+        value: bytes | None = self._router.call("GET", self._value_key(name))
         return value
 
     def swap_value(self, name: str, old: bytes | None, new: bytes) -> bool:
         values = [new] if old is None else [new, old]
-        return bool(self._link.commit([script(SWAP_VALUE, [self._value_key(name)], values)])[0])
+        return bool(self._router.commit([script(SWAP_VALUE, [self._value_key(name)], values)])[0])
 
     def read_blob(self, name: str) -> bytes | None:
         return self._blobs.read(name)
@@ -111,14 +111,14 @@ class RedisStore(Store):
         self._blobs.delete(name)
 
     def add_counts(self, counts: Mapping[str, int]) -> None:
-        self._link.call(*script(ADD_COUNTS, [self._counts], chain(*counts.items())))
+        self._router.call(*script(ADD_COUNTS, [self._counts], chain(*counts.items())))
 
     def read_counts(self) -> dict[str, int]:
-        reply = self._link.call("HGETALL", self._counts)
+        reply = self._router.call("HGETALL", self._counts)
         return {name.decode(): int(n) for name, n in zip(reply[::2], reply[1::2], strict=True)}
 
     def close(self) -> None:
-        self._link.close()
+        self._router.close()
 
     def _value_key(self, name: str) -> str:
         return f"{self._prefix}:value:{name}"

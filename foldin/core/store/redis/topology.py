@@ -19,7 +19,7 @@ from foldin.core.errors import InvalidInput, StoreUnavailable
 from foldin.core.store.redis.node import FAILURES, Node
 from foldin.core.store.redis.url import Address, RedisUrl
 
-_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_BETWEEN_DISCOVERIES = 0.1
 
 
 class Topology(ABC):
@@ -37,7 +37,7 @@ class Topology(ABC):
         """Those that a failover could promote."""
 
     @abstractmethod
-    def doubt(self, address: Address) -> None:
+    def report_failure(self, address: Address) -> None:
         """Hear that a server has failed, or is not the master that it was taken for."""
 
     @abstractmethod
@@ -88,25 +88,25 @@ class _OneServer(Topology):
     def replicas(self) -> list[Address]:
         return []
 
-    def doubt(self, address: Address) -> None:
+    def report_failure(self, address: Address) -> None:
         """There is nowhere else to go."""
 
     def close(self) -> None:
         """Nothing is open."""
 
 
-class _Watched(Topology):
+class _Discovered(Topology):
     """Looks for its masters on a thread of its own, so that no request waits for that."""
 
     def __init__(self, client: Any, at_least_every: float | None) -> None:
         self._client = client
-        self._doubted: Address | None = None
+        self._last_failed: Address | None = None
         self._wake = threading.Event()
         self._closed = False
-        threading.Thread(target=self._watch, args=(at_least_every,), daemon=True).start()
+        threading.Thread(target=self._keep_discovering, args=(at_least_every,), daemon=True).start()
 
-    def doubt(self, address: Address) -> None:
-        self._doubted = address
+    def report_failure(self, address: Address) -> None:
+        self._last_failed = address
         self._wake.set()
 
     def close(self) -> None:
@@ -114,20 +114,20 @@ class _Watched(Topology):
         self._wake.set()
 
     @abstractmethod
-    def _look(self) -> None: ...
+    def _discover(self) -> None: ...
 
-    def _watch(self, at_least_every: float | None) -> None:
+    def _keep_discovering(self, at_least_every: float | None) -> None:
         with closing(self._client):
             while not self._closed:
                 self._wake.wait(at_least_every)
                 self._wake.clear()
                 if not self._closed:
                     with suppress(*FAILURES):  # the commands that fail meanwhile report it
-                        self._look()
-                    time.sleep(_SECONDS_BETWEEN_LOOKS)
+                        self._discover()
+                    time.sleep(_SECONDS_BETWEEN_DISCOVERIES)
 
 
-class _Sentinels(_Watched):
+class _Sentinels(_Discovered):
     def __init__(self, url: RedisUrl, name: str) -> None:
         options = url.of_sentinels().options
         options["ssl"] = bool(options.pop("connection_class", None))
@@ -150,7 +150,7 @@ class _Sentinels(_Watched):
     def replicas(self) -> list[Address]:
         return [Address(*each) for each in self._client.discover_slaves(self._name)]
 
-    def _look(self) -> None:
+    def _discover(self) -> None:
         self._master = Address(*self._client.discover_master(self._name))
 
 
@@ -164,7 +164,7 @@ def _why_no_master(url: RedisUrl, address: Address) -> str:
     return f"{address} takes it to be down"
 
 
-class _Cluster(_Watched):
+class _Cluster(_Discovered):
     clustered = True
 
     def __init__(self, url: RedisUrl, address: Address) -> None:
@@ -184,8 +184,8 @@ class _Cluster(_Watched):
     def replicas(self) -> list[Address]:
         return list(map(_address, self._client.get_replicas()))
 
-    def _look(self) -> None:
-        self._client.nodes_manager.initialize(last_failed_node_name=str(self._doubted))
+    def _discover(self) -> None:
+        self._client.nodes_manager.initialize(last_failed_node_name=str(self._last_failed))
         self._by_slot = {}
 
 

@@ -19,8 +19,8 @@ from foldin.core.store.base import (
     UserWrite,
 )
 from foldin.core.store.redis.items import RedisItems
-from foldin.core.store.redis.link import Link
 from foldin.core.store.redis.node import Command
+from foldin.core.store.redis.router import Router
 from foldin.core.store.redis.scripts import WRITE_USERS, WRITE_VECTORS, script
 from foldin.core.store.redis.shards import SHARDS, Shard, Shards
 
@@ -29,8 +29,8 @@ _USERS_PER_SCRIPT = 64
 
 
 class RedisUsers:
-    def __init__(self, link: Link, shards: Shards, items: RedisItems, feed_length: int) -> None:
-        self._link = link
+    def __init__(self, router: Router, shards: Shards, items: RedisItems, feed_length: int) -> None:
+        self._router = router
         self._shards = shards
         self._items = items
         self._feeds = [shard.feed for shard in shards.all]
@@ -39,20 +39,22 @@ class RedisUsers:
     def revisions(self, user_ids: Sequence[str]) -> Revisions:
         shard_of, last = self._shards.of, b"%d" % (_REVISION_DIGITS - 1)
         asked = [("GETRANGE", shard_of(each).documents + each, b"0", last) for each in user_ids]
-        head, *revisions = self._link.batch([self._items.head.query, *asked])
-        return Revisions(self._items.checked(head).version, [int(r or ABSENT) for r in revisions])
+        head, *revisions = self._router.batch([self._items.head.query, *asked])
+        return Revisions(
+            self._items.check_reply(head).version, [int(r or ABSENT) for r in revisions]
+        )
 
     def read(self, user_ids: Sequence[str]) -> list[StoredUser]:
-        values = self._link.get([key for each in user_ids for key in self._keys(each)])
+        values = self._router.get([key for each in user_ids for key in self._keys(each)])
         return list(map(_stored_user, user_ids, values[::2], values[1::2], strict=True))
 
     def read_documents(self, user_ids: Sequence[str]) -> list[StoredUser]:
-        documents = self._link.get([self._shards.of(each).documents + each for each in user_ids])
+        documents = self._router.get([self._shards.of(each).documents + each for each in user_ids])
         return list(map(_stored_user, user_ids, documents, strict=True))
 
     def write(self, writes: Sequence[UserWrite], moment: int) -> list[bool]:
         # The script checks the catalogue's head itself where it can, which saves a round trip.
-        head = [] if self._link.clustered else [self._items.head.key]
+        head = [] if self._router.clustered else [self._items.head.key]
         seen = self._items.head.seen if head else self._items.check()
         self._items.refuse_once_after_recovery()
 
@@ -68,24 +70,26 @@ class RedisUsers:
                 arguments += (user_id, revision, parts, document or b"", change or b"")
             return script(WRITE_USERS, keys + head, arguments)
 
-        runs = self._runs([write.user_id for write in writes])
+        batches = self._script_batches([write.user_id for write in writes])
         written = [False] * len(writes)
-        for rows, reply in zip(runs, self._link.commit([*map(command, runs)]), strict=True):
+        for rows, reply in zip(batches, self._router.commit([*map(command, batches)]), strict=True):
             if reply is None:
-                raise self._items.rewound()
+                raise self._items.data_loss_error()
             for row, happened in zip(rows, reply, strict=True):
                 written[row] = bool(happened)
         return written
 
     def write_vectors(self, vectors: Sequence[tuple[str, int, bytes]]) -> None:
         def command(rows: Sequence[int]) -> Command:
-            run = [vectors[row] for row in rows]
-            keys = [key for user_id, _, _ in run for key in self._keys(user_id)]
-            values = [b"%0*d%b" % (_REVISION_DIGITS, at, vector) for _, at, vector in run]
+            batch = [vectors[row] for row in rows]
+            keys = [key for user_id, _, _ in batch for key in self._keys(user_id)]
+            values = [b"%0*d%b" % (_REVISION_DIGITS, at, vector) for _, at, vector in batch]
             return script(WRITE_VECTORS, keys, values)
 
         self._items.check()  # these may have been made from lost items
-        self._link.batch([*map(command, self._runs([user_id for user_id, _, _ in vectors]))])
+        self._router.batch(
+            [*map(command, self._script_batches([user_id for user_id, _, _ in vectors]))]
+        )
 
     def scan(
         self, written_since: int, partition: Partition, page_size: int
@@ -96,7 +100,7 @@ class RedisUsers:
             # A user who is written meanwhile moves to the end, and is met there again.
             met: set[bytes] = set()
             start = b"%d" % written_since
-            while listed := self._link.call("ZRANGEBYSCORE", shard.activity, start, *page):
+            while listed := self._router.call("ZRANGEBYSCORE", shard.activity, start, *page):
                 ids = (each.decode() for each in listed[::2] if each not in met)
                 stored = self.read(list(filter(partition.holds, ids)))
                 if users := [user for user in stored if user.revision != ABSENT]:
@@ -107,7 +111,9 @@ class RedisUsers:
                 start = b"(" + listed[-1]
 
     def write_count(self) -> int:
-        replies = self._link.batch([("HGET", shard.totals, "writes") for shard in self._shards.all])
+        replies = self._router.batch(
+            [("HGET", shard.totals, "writes") for shard in self._shards.all]
+        )
         return sum(int(reply or 0) for reply in replies)
 
     def read_feed(self, after: FeedPosition) -> FeedPage:
@@ -117,11 +123,11 @@ class RedisUsers:
         xread = ("XREAD", "COUNT", FEED_PAGE, "STREAMS")
         ids = [b"%d-%d" % (last, last) for last in position.values()]
         commands: list[Command] = [(*xread, *position, *ids)]
-        if self._link.clustered:
+        if self._router.clustered:
             commands = [(*xread, *pair) for pair in zip(position, ids, strict=True)]
         changes: list[bytes] = []
         complete = True
-        for feeds in self._link.batch(commands):
+        for feeds in self._router.batch(commands):
             for feed, entries in feeds or ():
                 complete &= int(entries[0][0].partition(b"-")[2]) <= position[feed.decode()]
                 position[feed.decode()] = int(entries[-1][0].partition(b"-")[0])
@@ -132,11 +138,11 @@ class RedisUsers:
         shard = self._shards.of(user_id)
         return shard.documents + user_id, shard.vectors + user_id
 
-    def _runs(self, user_ids: Sequence[str]) -> list[list[int]]:
-        """The rows, in short runs that one script can take: in a cluster, those of one shard."""
+    def _script_batches(self, user_ids: Sequence[str]) -> list[list[int]]:
+        """The rows, in short batches that one script can take: in a cluster, those of one shard."""
         rows_of: defaultdict[Shard | None, list[int]] = defaultdict(list)
         for row, user_id in enumerate(user_ids):
-            rows_of[self._shards.of(user_id) if self._link.clustered else None].append(row)
+            rows_of[self._shards.of(user_id) if self._router.clustered else None].append(row)
         return [
             rows[start : start + _USERS_PER_SCRIPT]
             for rows in rows_of.values()

@@ -11,9 +11,9 @@ import numpy as np
 from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Longs, Mask
 from foldin.core.numeric.kernel import kernel
 
-Encoder = Callable[[Iterable[Any]], Array]
+type Encoder = Callable[[Iterable[Any]], Array]
 """Turns values into keys: an array that NumPy can sort."""
-_Spans = tuple[Longs, Longs]
+type _Spans = tuple[Longs, Longs]
 """The starts and the stops of some stretches of sorted keys."""
 
 BLOCK = 32_768
@@ -25,16 +25,16 @@ MAX_RECENT = 8_192
 """About how many recent changes a block keeps apart, so that a read never has to sort it all."""
 
 
-class _Sorted(NamedTuple):
+class _SortedRun(NamedTuple):
     keys: Array
     codes: Codes
 
-    def replacing(self, changed: Codes, new: _Sorted) -> _Sorted:
+    def replacing(self, changed: Codes, new: _SortedRun) -> _SortedRun:
         """With `new` in place of all that the changed items had."""
         kept = _not_among(self.codes, changed)
         keys, codes = self if kept.all() else (self.keys[kept], self.codes[kept])
         places = keys.searchsorted(new.keys)
-        return _Sorted(np.insert(keys, places, new.keys), np.insert(codes, places, new.codes))
+        return _SortedRun(np.insert(keys, places, new.keys), np.insert(codes, places, new.codes))
 
 
 def _not_among(codes: Codes, others: Codes) -> Mask:
@@ -44,31 +44,31 @@ def _not_among(codes: Codes, others: Codes) -> Mask:
     return absent.take(codes & (BLOCK - 1))
 
 
-class _Block:
+class _IndexBlock:
     def __init__(self, encode: Encoder) -> None:
         self._encode = encode
-        self.older = self.recent = self._empty = _Sorted(encode(()), NO_CODES)
+        self.older = self.recent = self._empty = _SortedRun(encode(()), NO_CODES)
         self.changed: Codes = NO_CODES
         """The items for which `recent` speaks, and `older` is out of date."""
         self.pending: dict[int, Sequence[Any]] = {}
         # Blocks fill side by side in a bulk write. This keeps them from all settling at once.
-        self.patience = random.randint(MAX_RECENT // 2, MAX_RECENT)
+        self.compact_at = random.randint(MAX_RECENT // 2, MAX_RECENT)
 
     def sort_pending(self) -> None:
         changed = np.fromiter(self.pending, np.int32)
         codes = np.repeat(changed, np.fromiter(map(len, self.pending.values()), np.int64))
         keys = self._encode(chain.from_iterable(self.pending.values()))
         order = keys.argsort()
-        self.recent = self.recent.replacing(changed, _Sorted(keys[order], codes[order]))
+        self.recent = self.recent.replacing(changed, _SortedRun(keys[order], codes[order]))
         self.changed = np.append(self.changed, changed[_not_among(changed, self.changed)])
         self.pending = {}
 
-    def settle(self) -> None:
+    def compact(self) -> None:
         self.older = self.older.replacing(self.changed, self.recent)
         self.recent, self.changed = self._empty, NO_CODES
 
 
-class Column:
+class SortedIndex:
     """An item has any number of keys. Memory follows the keys held, not the catalogue's size.
 
     The methods that mark a mask need one that is all false.
@@ -76,7 +76,7 @@ class Column:
 
     def __init__(self, encode: Encoder) -> None:
         self._encode = encode
-        self._blocks: defaultdict[int, _Block] = defaultdict(lambda: _Block(encode))
+        self._blocks: defaultdict[int, _IndexBlock] = defaultdict(lambda: _IndexBlock(encode))
 
     def put(self, code: int, values: Sequence[Any]) -> None:
         """Replace all of an item's values."""
@@ -84,8 +84,8 @@ class Column:
         block.pending[code] = values
         if len(block.pending) >= MAX_PENDING:
             block.sort_pending()
-        if len(block.changed) >= block.patience:
-            block.settle()
+        if len(block.changed) >= block.compact_at:
+            block.compact()
 
     def mark_equal(self, mask: Mask, values: Iterable[Any]) -> None:
         """Set `mask` at the items that have any of the values."""

@@ -19,7 +19,7 @@ _RESHARDING_PAUSE = 0.01
 _REPLICA_MILLISECONDS = 2_000
 
 
-class Link:
+class Router:
     """A command is sent again only where a cluster has answered that it did not run it."""
 
     def __init__(self, url: RedisUrl, wait_for_replicas: int) -> None:
@@ -96,7 +96,7 @@ class Link:
                 time.sleep(_RESHARDING_PAUSE)
                 node = home
             elif isinstance(reply, MovedError):
-                self.topology.doubt(node.address)
+                self.topology.report_failure(node.address)
                 node = home = self._node(Address(reply.host or node.address.host, reply.port))
             else:
                 node = self._node(Address(reply.host or node.address.host, reply.port))
@@ -109,10 +109,10 @@ class Link:
     def _failure(self, node: Node, error: Exception) -> StoreUnavailable:
         if isinstance(error, StoreUnavailable):
             return error
-        is_deposed = isinstance(error, redis.ReadOnlyError | ClusterDownError)
-        if is_deposed or not isinstance(error, redis.ResponseError):
+        is_demoted = isinstance(error, redis.ReadOnlyError | ClusterDownError)
+        if is_demoted or not isinstance(error, redis.ResponseError):
             node.close()  # its other connections are no better, and its name may lead elsewhere now
-            self.topology.doubt(node.address)
+            self.topology.report_failure(node.address)
         return node.explain(error)
 
     def _node(self, address: Address) -> Node:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from foldin.core.errors import StoreUnavailable
 from foldin.core.store.base import ItemPage
 
-RETIRED = b""
+TOMBSTONE = b""
 """The document of a code whose item was lost. The code stays taken: histories may still hold it."""
 
 
-class CatalogueRewound(StoreUnavailable):
+class CatalogueDataLoss(StoreUnavailable):
     """This process may hold codes that the store lacks, or has given to other items.
 
     The store refuses it revisions, items and writes to users until `recover(adopt)` has run, which
