@@ -26,7 +26,7 @@ from foldin.core.settings import Settings
 MAX_BATCH = 1_000
 MAX_K = 1_000
 MAX_ITEM_IDS = 10_000
-"""In `exclude` or `candidates`."""
+"""The most ids in `exclude` or `candidates`."""
 
 _MAX_FIELDS = 30
 _ONE, _MANY = "<one>", "<many>"
@@ -36,20 +36,21 @@ Entry = TypeVar("Entry")  # FastAPI does not look through the aliases of a `type
 
 
 class Closed(BaseModel):
-    """A misspelt field is an error, never a silent default."""
+    """A request body that refuses unknown fields, so that a misspelt one is never ignored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _few_fields(cls, given: object) -> object:
-        """Each unknown one would cost an error of its own."""
+        """Refuse a body with very many fields at once: each unknown one would cost an error."""
         if isinstance(given, dict) and len(given) > _MAX_FIELDS:
             raise InvalidInput(f"has {len(given):,} fields, most of them unknown")
         return given
 
 
 def example(*values: Any) -> ConfigDict:
+    """A model configuration that shows these examples in the OpenAPI document."""
     return ConfigDict(json_schema_extra={"examples": list(values)})
 
 
@@ -72,7 +73,7 @@ TypeName = Annotated[str, AfterValidator(_known_type)]
 AttributeChanges = Annotated[dict[str, Any], AfterValidator(check_attributes)]
 
 Entries = Annotated[list[Entry], Field(fail_fast=True)]
-"""Stops at its first fault: describing a million of them would take gigabytes."""
+"""A list whose validation stops at the first error. A million errors would take gigabytes."""
 Batch = Annotated[Entries[Entry], Field(max_length=MAX_BATCH)]
 OneOrMany = Annotated[
     Annotated[Entry, Tag(_ONE)] | Annotated[Batch[Entry], Tag(_MANY)],
@@ -81,10 +82,13 @@ OneOrMany = Annotated[
 
 
 def listed[Entry](body: Entry | list[Entry]) -> list[Entry]:
+    """A `OneOrMany` body as a list."""
     return body if isinstance(body, list) else [body]
 
 
 class InvalidFields(InvalidInput):
+    """Invalid input, as (field, message) pairs."""
+
     def __init__(self, faults: list[tuple[str, str]]) -> None:
         super().__init__("; ".join(f"{field}: {message}" for field, message in faults))
         self.faults = faults
@@ -105,6 +109,7 @@ def validated[Entry](
 
 
 def _field_name(location: tuple[int | str, ...]) -> str:
+    """Format a pydantic error's location, as in `[2].rating`."""
     steps = (step for step in location if step not in (_ONE, _MANY))
     name = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in steps)
     return name.removeprefix(".")

@@ -1,4 +1,4 @@
-"""The bodies of writes."""
+"""The request bodies of the routes that write."""
 
 from functools import cached_property
 from typing import Self
@@ -23,6 +23,8 @@ MAX_TOKEN_SECONDS = 24 * 3600
 
 
 class _RecordFields(Closed):
+    """The fields that ratings and events share."""
+
     user_id: Id
     item_id: Id
     timestamp: RecordTime | None = Field(default=None, description="Now, by default.")
@@ -52,7 +54,7 @@ class Event(_RecordFields):
 
 
 class _WithAttributes(BaseModel):
-    """Every other field is an attribute. Null removes one."""
+    """A body whose undeclared fields are attributes. Null removes one."""
 
     model_config = ConfigDict(extra="allow")
 

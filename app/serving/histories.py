@@ -1,4 +1,4 @@
-"""Users' ratings and events: adding, reading and taking back."""
+"""Adding, reading and deleting users' ratings and events."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,9 +29,9 @@ class _Addition:
     catalogue: Catalogue
     types: EventTypes
     given: list[tuple[Feedback, int, ServedList | None]] = field(default_factory=list)
-    """Each with its time, and the list that led to it."""
+    """Each rating or event, with its time and the list that led to it."""
     credited: list[ServedList] = field(default_factory=list)
-    """As of the edit's last run, which is the one that was written."""
+    """The lists that earned a click in the edit's last run, which is the one that was written."""
 
     def __call__(self, user: User) -> User | None:
         codes = self.catalogue.codes
@@ -42,6 +42,7 @@ class _Addition:
         return adding(History.of(records))(user)
 
     def _credit(self, before: History, records: list[Record]) -> None:
+        """Credit a list once for each item that gets its first positive interaction since it."""
         positives = {
             (record.item, served): record
             for record, (_, _, served) in zip(records, self.given, strict=True)
@@ -54,19 +55,25 @@ class _Addition:
         ]
 
     def _is_first_positive(self, before: History, record: Record, since: int) -> bool:
-        """False of a retry, whether it repeats the record or gets a later default time."""
+        """Whether a record is the first positive interaction with its item since a time.
+
+        A retry is not, whether it repeats the record exactly or gets a later default time.
+        """
         same_item = before.keeping(before.records["item"] == record.item)
         if same_item.merged(History.of([record])) is same_item:
             return False
         return not any(each.time >= since and self._is_positive(each) for each in same_item)
 
     def _is_positive(self, record: Record) -> bool:
+        """Whether a record counts towards click-through: any rating, or a positive event."""
         if record.type is None:
             return True
         return self.types.is_positive_event(kind_of(record.type), record.value)
 
 
 class Histories:
+    """The service's operations on histories."""
+
     def __init__(
         self, replica: Replica, commits: GroupCommit, attribution: Attribution, types: EventTypes
     ) -> None:
@@ -99,6 +106,8 @@ class Histories:
         return await on_a_thread(lambda: self._read(user_id, item_id))
 
     async def delete(self, user_id: str, item_id: str | None) -> None:
+        """Delete a user's records of one item, or all. A user with nothing left is deleted."""
+
         def edit(user: User) -> User | None:
             kept = NO_HISTORY
             if item_id is not None:
@@ -135,7 +144,7 @@ class Histories:
         return reply
 
     async def _refuse_new_items(self, item_ids: list[str]) -> None:
-        """A new item would appear in everybody's lists, so a token cannot bring one in."""
+        """Refuse unknown items. A token cannot add one, as it would appear in everybody's lists."""
         if UNKNOWN in self._catalogue.encode(item_ids):
             await on_a_thread(self._replica.sync_catalogue)
         for item_id in item_ids:

@@ -15,6 +15,7 @@ from foldin.core.store.writer import ItemEdit, StoreWriter, updating_item
 
 
 def present_code(live: Live, item_id: str) -> int:
+    """An item's code. Raises `NotFound` if the item is unknown or deleted."""
     with live.lock:
         code = live.catalogue.codes.get(item_id)
         if code is None:
@@ -25,6 +26,8 @@ def present_code(live: Live, item_id: str) -> int:
 
 
 class Items:
+    """The service's operations on items."""
+
     def __init__(self, replica: Replica, writer: StoreWriter) -> None:
         self._replica = replica
         self._live = replica.live
@@ -41,6 +44,7 @@ class Items:
         return {"items": [self._document(code) for code in codes.tolist()]}
 
     async def replace(self, item_id: str, attributes: Changes) -> Document:
+        """Replace all of an item's attributes. No other write restores a deleted item."""
         kept = merge_attributes({}, attributes)
         await self._edit({item_id: lambda item: replace(item, attributes=kept, deleted=False)})
         return self._document(present_code(self._live, item_id))

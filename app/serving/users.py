@@ -16,6 +16,8 @@ from foldin.core.store.writer import UserEdit, updating_user
 
 
 class Users:
+    """The service's operations on users."""
+
     def __init__(self, store: Store, commits: GroupCommit, deletions: Deletions) -> None:
         self._store = store
         self._commits = commits
@@ -45,8 +47,11 @@ class Users:
         await on_a_thread(lambda: self._deletions.announce(user_id))
 
     async def merge(self, user_id: str, visitor_id: str) -> None:
-        """Copy, then delete what was copied. Copying again changes nothing, so a merge that is
-        cut short can be repeated, and a write to the visitor meanwhile is not lost."""
+        """Move a visitor's history and attributes to a user, and delete the visitor.
+
+        It copies, then deletes what was copied. Copying is idempotent, so an interrupted merge can
+        be repeated, and a write to the visitor meanwhile is not lost.
+        """
         if visitor_id == user_id:
             raise InvalidFields([("from_user_id", "must be another user")])
         while (visitor := await self._read(visitor_id)) is not NOBODY:
@@ -59,7 +64,7 @@ class Users:
 
 
 def _merging_in(visitor: User) -> UserEdit:
-    """Where both have an attribute, the account's own stays."""
+    """An edit that adds a visitor's records and attributes. The user's own attributes win."""
     return lambda user: User(
         user.history.merged(visitor.history, add_up=True),
         merge_attributes(visitor.attributes, user.attributes),
@@ -67,4 +72,5 @@ def _merging_in(visitor: User) -> UserEdit:
 
 
 def _deleting_if_unchanged(copied: User) -> UserEdit:
+    """An edit that deletes a user, unless they were written to since they were copied."""
     return lambda user: None if user.pack() == copied.pack() else user

@@ -2,7 +2,7 @@
 
 
 class FoldinError(Exception):
-    """The message is complete: the command line prints it and HTTP returns it."""
+    """The base of all such errors. The command line prints its message, and HTTP returns it."""
 
 
 class InvalidInput(FoldinError, ValueError):

@@ -1,4 +1,4 @@
-"""Counts, in words."""
+"""Formats counts with their nouns, as in "1 user" and "1,200 items"."""
 
 
 def counted(count: int, noun: str) -> str:

@@ -24,13 +24,15 @@ def _low_then_high(scale: tuple[float, float]) -> tuple[float, float]:
 
 
 class _Environment(BaseSettings):
+    """Settings that are read from `FOLDIN_*` variables."""
+
     model_config = SettingsConfigDict(
         env_prefix="FOLDIN_", env_ignore_empty=True, str_strip_whitespace=True, frozen=True
     )
 
     @classmethod
     def load(cls, **flags: Any) -> Self:
-        """The environment's settings, under the flags that were given (those not None)."""
+        """Read the settings from the environment, overridden by the flags that are not None."""
         try:
             return cls(**{name: value for name, value in flags.items() if value is not None})
         except SettingsError as error:
@@ -44,12 +46,12 @@ class _Environment(BaseSettings):
 
     @classmethod
     def from_flags(cls, flags: dict[str, Any]) -> Self:
-        """Takes its own from among all of a command's flags."""
+        """Like `load`, given all of a command's flags. Those that are not fields are ignored."""
         return cls.load(**{name: flags.get(name) for name in cls.model_fields})
 
 
 class Settings(_Environment):
-    """The store, the meaning of records, and the service."""
+    """The settings of the store, of records and of the service."""
 
     store: str = Field(default="./foldin-data", repr=False)
     redis_prefix: str = Field(default="foldin", pattern=r"^[\w.:-]+$")

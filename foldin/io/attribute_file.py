@@ -45,6 +45,7 @@ _KINDS = {bool: "boolean", int: "number", float: "number", str: "text", list: "l
 def read_attributes(
     path: Path, id_role: IdRole, options: ReadOptions
 ) -> tuple[ChangesById, FileReport]:
+    """Read a file into validated attribute changes by id, and a report of what it held."""
     choices = ColumnChoices.parse(options.columns)
     with open_table(path, options, lambda n: choices.knows(n, _VOCABULARIES[id_role])) as table:
         columns = _find_columns(table, choices, id_role)
@@ -79,7 +80,7 @@ def read_attributes(
 
 
 def _find_columns(table: Table, choices: ColumnChoices, id_role: IdRole) -> dict[str, int]:
-    """The id's column, and each attribute's."""
+    """Map the id's role, and each attribute's name, to its column."""
     usual = _MOVIELENS[id_role]
     if (
         not table.names
@@ -112,7 +113,7 @@ def _find_columns(table: Table, choices: ColumnChoices, id_role: IdRole) -> dict
 
 
 def _rows(table: Table, columns: dict[str, int], options: ReadOptions) -> list[dict[str, object]]:
-    """An empty cell says nothing, so it leaves a stored attribute as it is."""
+    """Each row's attributes. An empty cell is left out, so a stored value stays as it is."""
     rows: list[dict[str, object]] = [{} for _ in table.bad]
     documents = table.documents() if table.documents else []
     for name, column in columns.items():
@@ -131,12 +132,14 @@ def _rows(table: Table, columns: dict[str, int], options: ReadOptions) -> list[d
 
 
 def _with_lists(values: list[object]) -> list[object]:
+    """If any text in a column holds `|`, split all of its texts into lists."""
     if any(isinstance(value, str) and "|" in value for value in values):
         return [parse_list(value) if isinstance(value, str) else value for value in values]
     return values
 
 
 def _kinds(changes: ChangesById, name: str, column: Column) -> str:
+    """Describe the kinds of value that an attribute holds, for the report."""
     types = {type(each[name]) for each in changes.values() if each.get(name) is not None}
     kinds = {"time" if name in TIMES else _KINDS[each] for each in types}
     if kinds == {"text"} and name != "title" and (odd := first_non_number(column)):

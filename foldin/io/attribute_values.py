@@ -1,4 +1,4 @@
-"""Giving a column of text the one type that all of its cells fit."""
+"""Infers the type of an attribute's column, and converts its cells."""
 
 import json
 import re
@@ -23,7 +23,7 @@ _AVAILABLE_VALUES = _BOOLEANS | {
 }
 _AVAILABLE_VALUES |= {"1.0": True, "0.0": False}
 _CODE = re.compile(r"-?0\d.*|\+.*|-?\d{19,}|\d+[eE]\d+")
-"""Looks like a number, but would lose something as one: 007, a telephone number, 12E3."""
+"""Digits that must stay text, as a number would lose something: 007, a telephone number, 12E3."""
 
 
 def read_values(name: str, column: Column, options: ReadOptions) -> list[object]:
@@ -41,7 +41,7 @@ def read_values(name: str, column: Column, options: ReadOptions) -> list[object]
 
 
 def first_non_number(column: Column) -> str | None:
-    """A cell that keeps a column of numbers from being one."""
+    """In a column that is mostly numbers, the first cell that is not one."""
     texts = list(filter(has_value, column.texts))
     if not mostly(is_number, texts):
         return None
@@ -49,6 +49,7 @@ def first_non_number(column: Column) -> str | None:
 
 
 def parse_list(text: str) -> list[str]:
+    """Parse `A|B` or `["A", "B"]`."""
     entries = _json_list(text)
     texts = text.split("|") if entries is None else map(str, entries)
     return [entry.strip() for entry in texts if entry.strip()]
@@ -57,7 +58,7 @@ def parse_list(text: str) -> list[str]:
 def _typed_parser(
     name: str, column: Column, options: ReadOptions
 ) -> Callable[[str], object] | None:
-    """None for a column of text."""
+    """The parser for the one type that all cells fit, or None for a column of text."""
     if name in TIMES:
         return partial(normalize_date, form=date_format(column, options.date_format))
     if name == "available":

@@ -23,7 +23,7 @@ from foldin.io.table import distinct_texts
 
 FORMAT = 1
 MANIFEST = "export.json"
-"""Written last, so a folder that has it is whole."""
+"""The manifest's file. It is written after the three that it checks, so it marks a whole export."""
 RECORDS, ITEMS, USERS = "records.parquet", "items.jsonl", "users.jsonl"
 RECORD_SCHEMA = pa.schema(
     {
@@ -36,7 +36,7 @@ RECORD_SCHEMA = pa.schema(
         "event_id": pa.string(),
     }
 )
-"""A rating has no type. Each user's rows are in the order of their history."""
+"""The columns of `RECORDS`. A rating has no type. Each user's rows are in history order."""
 
 
 class Manifest(msgspec.Struct):
@@ -53,7 +53,7 @@ def checksums(folder: Path) -> dict[str, str]:
 
 
 def read_backup(folder: Path) -> tuple[list[Item], dict[str, Attributes], RecordBatch]:
-    """The items in the order of their codes, the users' attributes, and the records."""
+    """Verify and read an export: the items by code, the users' attributes, and the records."""
     _verify(folder)
     items = [Item(**saved) for saved in _read_lines(folder / ITEMS)]
     users = {saved["user_id"]: saved["attributes"] for saved in _read_lines(folder / USERS)}
@@ -86,7 +86,10 @@ def _read_records(path: Path) -> RecordBatch:
 
 
 def batch_of(column: Callable[[str], pa.ChunkedArray]) -> RecordBatch:
-    """From the columns of `RECORD_SCHEMA`. Asking for one at a time spares memory."""
+    """Build a batch from the columns of `RECORD_SCHEMA`, fetched one by one to save memory.
+
+    A row with neither a type nor a rating is an event of the default type, as over HTTP.
+    """
     user_ids, users = distinct_texts(column("user_id"))
     item_ids, items = distinct_texts(column("item_id"))
     types, type_places = distinct_texts(column("type").fill_null(""))

@@ -1,4 +1,4 @@
-"""DuckDB, which parses the files."""
+"""The connection to DuckDB, which parses the files."""
 
 import duckdb
 

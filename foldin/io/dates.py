@@ -1,4 +1,4 @@
-"""The ways in which people write dates, respelled as the ISO 8601 that foldin accepts."""
+"""Detects a column's date format, and converts its dates to ISO 8601."""
 
 import re
 from contextlib import suppress
@@ -26,7 +26,10 @@ _ORDERED_FORMS = {DAY_FIRST: ("%d %m %Y", "%d %m %y"), MONTH_FIRST: ("%m %d %Y",
 
 
 def date_format(column: Column, given: str | None) -> str:
-    """One format holds for the whole column. `25/12/2011` shows which, `01/02/2011` does not."""
+    """The one format of a whole column: the given one, or else the one that its dates show.
+
+    `25/12/2011` shows the order of day and month, and `01/02/2011` does not. Raises if ambiguous.
+    """
     if given is not None:
         if given not in (DAY_FIRST, MONTH_FIRST, UNIX, EXCEL) and "%" not in given:
             raise InvalidInput(
@@ -54,7 +57,10 @@ def date_format(column: Column, given: str | None) -> str:
 
 
 def normalize_date(text: str, form: str) -> str | float:
-    """What `core.records.parse_time` takes. Text that fits no spelling is left for it to judge."""
+    """Convert a date to ISO 8601 or a Unix time, for `parse_time`.
+
+    Text in no known spelling is returned as it is, for `parse_time` to accept or refuse.
+    """
     try:
         if "%" in form:
             return datetime.strptime(text, form).isoformat()

@@ -37,7 +37,7 @@ _QUOTED_OR_WORD = re.compile(r'(?:"[^"]*")+(?=\s|$)|\S+')
 
 @dataclass(frozen=True)
 class _Body:
-    """The rows of a file, without what lies above them, in UTF-8."""
+    """A UTF-8 copy of a file's rows, without the titles and the header above them."""
 
     path: Path
     dialect: Dialect
@@ -45,10 +45,11 @@ class _Body:
     first_line: int
 
     def line_of_record(self, record: int) -> int:
-        """DuckDB numbers records, and a record may take several lines."""
+        """The file's line for one of DuckDB's record numbers. A record may take several lines."""
         return next(line for number, line, _ in self._records() if number == record)
 
     def line_of_row(self, row: int, rejected: set[int]) -> int:
+        """The file's line for a table row. The table lacks empty lines and `rejected` records."""
         lines = (
             line
             for number, line, cells in self._records()
@@ -63,6 +64,7 @@ class _Body:
 
 
 def read_delimited(file: TextIO, scratch: Path, options: ReadOptions, is_known: KnownName) -> Table:
+    """Detect the separator and the header from the first lines, then parse the whole file."""
     head = list(islice(file, HEAD_LINES))
     separator = _given(options.separator) or find_separator(head, options.no_quotes, is_known)
     dialect = Dialect(separator, options.no_quotes)
@@ -121,7 +123,7 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
 
 
 def _trimmed(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """A whole copy. Sharing even one buffer would keep all of DuckDB's batch in memory."""
+    """A trimmed copy of a batch. Sharing even one buffer would keep DuckDB's batch in memory."""
     columns = [pa.concat_arrays([trim(cells)]) for cells in batch.columns]
     return pa.record_batch(columns, batch.schema)
 
@@ -137,6 +139,7 @@ def _bad_row(body: _Body, record: int, text: str, misquoted: bool, too_long: boo
 
 
 def _given(separator: str | None) -> str | None:
+    """Validate `--separator`, and translate `tab` and `space`."""
     if not separator:
         return None
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
@@ -146,5 +149,5 @@ def _given(separator: str | None) -> str | None:
 
 
 def _single_spaced(line: str) -> str:
-    """Columns that were lined up with spaces, with one space between them."""
+    """Reduce the spaces that align a line's columns to one between each two."""
     return " ".join(_QUOTED_OR_WORD.findall(line) if '"' in line else line.split()) + "\n"

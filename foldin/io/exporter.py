@@ -40,7 +40,10 @@ class ExportReport:
 
 
 def export_store(store: Store, settings: Settings, folder: Path) -> ExportReport:
-    """Writes may go on meanwhile: each user is saved as they were at one moment."""
+    """Export a store to an empty folder.
+
+    Writes may go on meanwhile: each user is saved as they were at one moment.
+    """
     replica, report = Replica(store, Live(Catalogue(lazy=True))), ExportReport(str(folder))
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -61,6 +64,7 @@ def export_store(store: Store, settings: Settings, folder: Path) -> ExportReport
 
 
 def _write_users(replica: Replica, folder: Path, report: ExportReport) -> None:
+    """Write the users' attributes and records, and count them in the report."""
     with (
         (folder / backup.USERS).open("wb") as attributes,
         (folder / backup.RECORDS).open("wb") as file,

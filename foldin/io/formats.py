@@ -19,7 +19,7 @@ _MAX_JSON_KEYS = 1_000
 
 
 def read_workbook(path: Path, name: str | None, is_known: KnownName) -> Table:
-    """Of several sheets, the only one whose header has known names."""
+    """Read the named sheet, or else the only one, or the only one with known column names."""
     workbook = fastexcel.read_excel(path)
     sheets = [
         workbook.load_sheet(each, header_row=None, skip_rows=0, dtypes="string")
@@ -48,6 +48,7 @@ def _read_sheet(sheet: fastexcel.ExcelSheet, is_known: KnownName) -> Table:
 
 
 def read_parquet(path: Path) -> Table:
+    """Read a Parquet file as text, keeping its typed rows available as `documents`."""
     with connect() as database:
         query = "SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM read_parquet(?)"
         texts = database.sql(query, params=[str(path)]).to_arrow_table()
@@ -66,7 +67,10 @@ def read_parquet(path: Path) -> Table:
 
 
 def read_json(file: TextIO, scratch: Path, *, lines: bool) -> Table:
-    """With `lines`, a line that cannot be parsed is only a bad row."""
+    """Read JSON objects, with a column for each key.
+
+    With `lines`, a line that cannot be parsed is a bad row, and does not fail the file.
+    """
     path = scratch / "body"
     with path.open("w", encoding="utf-8", newline="") as copy:
         shutil.copyfileobj(file, copy)

@@ -20,12 +20,15 @@ _SQL_NULLS = ("", "NULL", "\\N")
 
 
 class Ids(NamedTuple):
+    """A column of ids, dictionary-encoded."""
+
     distinct: list[str]
     codes: Codes
-    """For each row, its id's place in `distinct`, or `NO_ID`."""
+    """For each row, its id's index in `distinct`, or `NO_ID`."""
 
 
 def read_ids(column: Column, *, required: bool = False) -> Ids:
+    """Parse a column of ids. If they are `required`, an empty cell makes its row bad."""
     # In a column of whole numbers `17850.0` is 17850 and `NaN` is a gap. Elsewhere they are ids.
     texts = list(filter(has_value, column.texts))
     whole = sum(map(bool, map(_WHOLE.fullmatch, texts)))

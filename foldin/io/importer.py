@@ -27,7 +27,7 @@ class Contents:
 
     reports: list[FileReport] = field(default_factory=list)
     catalogue: list[Item] = field(default_factory=list)
-    """An export's items, whole."""
+    """An export's items, with when each was first seen and whether it is deleted."""
     batch: RecordBatch | None = None
     items: Mapping[str, Changes] = field(default_factory=dict)
     users: Mapping[str, Changes] = field(default_factory=dict)
@@ -40,6 +40,7 @@ def read_files(
     users: Path | None,
     options: ReadOptions,
 ) -> Contents:
+    """Read and validate the files of one import, without touching the store."""
     if not (file or items or users):
         raise InvalidInput("give a FILE of ratings or events, --items FILE or --users FILE")
     if file and file.is_dir():
@@ -65,7 +66,10 @@ def read_files(
 
 
 def store_contents(store: Store, settings: Settings, contents: Contents) -> ImportReport:
-    """Takes the records out of `contents`, so that their memory is free for the recount."""
+    """Write the contents to the store.
+
+    It drops the records from `contents`, to free their memory for the recount of popularity.
+    """
     pa.default_memory_pool().release_unused()  # Arrow would keep what the files' text took
     writer = storing.open_writer(store, settings)
     may_be_served = Registry(store, settings).state().active is not None

@@ -17,16 +17,22 @@ SEPARATORS = {
     "|": "'|'",
     " ": "spaces",
 }
-"""Each is less likely to occur inside a value than the next, so the first that fits wins."""
+"""The separators to try, with their names in a report.
+
+Each is less likely to occur inside a value than the next, so the first that fits wins.
+"""
 HEAD_LINES = 200
 
 type Row = list[str]
 type KnownName = Callable[[str], bool]
+"""Tests whether a cell's text is a known column name."""
 
 csv.field_size_limit(2**31 - 1)
 
 
 class Layout(NamedTuple):
+    """Where a table starts in its file, its header if it has one, and its width."""
+
     titles: int
     """How many rows lie above the table."""
     names: list[str] | None
@@ -42,16 +48,18 @@ class Layout(NamedTuple):
 
 
 class Dialect(NamedTuple):
+    """How a line splits into cells."""
+
     separator: str
     no_quotes: bool
 
     @property
     def quote(self) -> str:
-        """In a `::` file a quotation mark is always part of the text."""
+        """The quote character, or "" for none. In a `::` file a quotation mark is always text."""
         return "" if self.no_quotes or len(self.separator) > 1 else '"'
 
     def split(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
-        """Each row, after the number of lines that come before it."""
+        """Yield (the number of lines before it, its cells) for each row."""
         if not self.quote:
             yield from enumerate(
                 [] if line == "\n" else line.split(self.separator) for line in lines
@@ -64,6 +72,8 @@ class Dialect(NamedTuple):
 
 
 def find_separator(lines: list[str], no_quotes: bool, is_known: KnownName) -> str:
+    """The separator that reveals the most known column names, or else gives even rows."""
+
     def evidence(separator: str) -> tuple[int, bool]:
         split = Dialect(separator, no_quotes).split(line.strip(" \n") for line in lines)
         rows = [row for _, row in split if _filled(row)]
@@ -80,6 +90,7 @@ def find_separator(lines: list[str], no_quotes: bool, is_known: KnownName) -> st
 
 
 def find_layout(rows: list[Row], is_known: KnownName) -> Layout:
+    """Find the header, or else the first row of data, among a file's first rows."""
     if not any(map(_filled, rows)):
         raise InvalidInput("the file is empty")
     start = _known_header(rows, is_known)
@@ -95,7 +106,10 @@ def find_layout(rows: list[Row], is_known: KnownName) -> Layout:
 
 
 def _known_header(rows: list[Row], is_known: KnownName) -> int | None:
-    """The row with the most known names. Below a full row, one such word could be a value."""
+    """The index of the row with the most known names, if any looks like a header.
+
+    Below a full row, one known name is not enough: it could be a value.
+    """
     best, most, below_full_row, width = None, 0, False, _usual_width(rows)
     for index, row in enumerate(rows):
         known = sum(map(is_known, row))
@@ -106,7 +120,7 @@ def _known_header(rows: list[Row], is_known: KnownName) -> int | None:
 
 
 def _looks_like_header(row: Row, below: list[Row]) -> bool:
-    """It has no number, and has a word on top of a column of numbers or codes."""
+    """Whether a row has no number, and has a word above a column of numbers or codes."""
 
     def has_digit(cell: str) -> bool:
         return any(map(str.isdigit, cell))
@@ -124,4 +138,5 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _filled(row: Row) -> int:
+    """How many of a row's cells are not empty."""
     return sum(bool(cell.strip()) for cell in row)

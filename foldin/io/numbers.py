@@ -9,13 +9,13 @@ from foldin.core.errors import InvalidInput
 from foldin.core.numeric.arrays import Doubles
 from foldin.io.table import Column, has_value
 
-_THOUSANDS_SEPARATORS = " '’\xa0\u202f"
+_GROUP_MARKS = " '’\xa0\u202f"
 """What may stand between thousands, besides a point or a comma."""
 _CURRENCIES = "$€£¥₹"
 
 
 def _spelling(mark: str, group: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_THOUSANDS_SEPARATORS}]\d{{3}})+)"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUP_MARKS}]\d{{3}})+)"
     digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     return re.compile(
         rf"[-+−]?(?:[{_CURRENCIES}] ?)?{digits}(?:[ \xa0]?[{_CURRENCIES}])?", re.ASCII
@@ -24,8 +24,8 @@ def _spelling(mark: str, group: str) -> re.Pattern[str]:
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _TO_PYTHON = {
-    ".": str.maketrans("−", "-", "," + _THOUSANDS_SEPARATORS + _CURRENCIES),
-    ",": str.maketrans("−,", "-.", "." + _THOUSANDS_SEPARATORS + _CURRENCIES),
+    ".": str.maketrans("−", "-", "," + _GROUP_MARKS + _CURRENCIES),
+    ",": str.maketrans("−,", "-.", "." + _GROUP_MARKS + _CURRENCIES),
 }
 
 
@@ -34,7 +34,10 @@ def is_number(text: str) -> bool:
 
 
 def decimal_mark(column: Column, given: str | None) -> str:
-    """One mark holds for the whole column. `4,5` shows which it is, and `1,234` does not."""
+    """The one decimal mark of a whole column: the given one, or else what its numbers show.
+
+    `4,5` shows which it is, and `1,234` does not. Raises if ambiguous.
+    """
     if given is not None:
         if given not in _SPELLINGS:
             raise InvalidInput("--decimal must be . or ,")
@@ -55,6 +58,7 @@ def decimal_mark(column: Column, given: str | None) -> str:
 
 
 def parse_number(text: str, mark: str) -> int | float:
+    """Parse a number with this decimal mark, ignoring thousands separators and currency signs."""
     if not _SPELLINGS[mark].fullmatch(text):
         other = f", as {mark!r} is this column's decimal mark" if is_number(text) else ""
         raise InvalidInput(f"this is not a number{other}")
@@ -63,7 +67,7 @@ def parse_number(text: str, mark: str) -> int | float:
 
 
 def read_numbers(column: Column, decimal: str | None) -> Doubles:
-    """Ratings or event values, with NaN for an empty cell."""
+    """Parse a column of ratings or event values, with NaN for an empty cell."""
     mark = decimal_mark(column, decimal)
 
     def parse(text: str) -> float | None:

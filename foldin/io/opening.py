@@ -1,4 +1,4 @@
-"""From a path to a `Table`: unpack the file, decode it, and give it to its format's reader."""
+"""Opens a file as a `Table`: decompresses it, decodes it, and calls its format's reader."""
 
 import codecs
 import math
@@ -52,7 +52,7 @@ _DAMAGE = (
 
 @contextmanager
 def open_table(path: Path, options: ReadOptions, is_known: KnownName) -> Iterator[Table]:
-    """Any refusal made while the table is open gains the file's name."""
+    """Read a file as a table. Errors, also those raised within the block, gain the file's name."""
     with tempfile.TemporaryDirectory(prefix="foldin-import-") as folder:
         try:
             yield _read(path, Path(folder), options, is_known)
@@ -88,7 +88,7 @@ def _read(path: Path, scratch: Path, options: ReadOptions, is_known: KnownName) 
 
 
 def _unpack(path: Path, target: Path) -> str:
-    """Returns the name of the unpacked file."""
+    """Copy a file to `target`, decompressing it by its ending. Returns the inner file's name."""
     suffix = path.suffix.lower()
     with target.open("wb") as copy:
         if suffix != ".zip":
@@ -128,6 +128,7 @@ def _encoding_of(path: Path) -> str:
 
 
 def _codec(encoding: str) -> str:
+    """The codec for an encoding. For UTF-8 it is one that skips a byte-order mark."""
     try:
         "".encode(encoding)
     except LookupError:

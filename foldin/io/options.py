@@ -1,11 +1,11 @@
-"""What the user can say about a file where foldin cannot tell by itself."""
+"""The options that say how to read a file, where foldin cannot detect it."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each is a flag of `foldin import`, and docs/importing.md describes it."""
+    """The flags of `foldin import` that affect reading. docs/importing.md describes them."""
 
     columns: str | None = None
     type: str | None = None

@@ -1,4 +1,4 @@
-"""From a piece of a Parquet file to an export's columns. What could be misread is refused."""
+"""Converts a Parquet row group to an export's columns, refusing what could be misread."""
 
 from collections.abc import Callable, Collection
 
@@ -29,6 +29,7 @@ _OTHER_LAYOUTS = "`foldin import` reads other layouts"
 
 
 def as_exported(group: arrow.ParquetFileFragment, types: EventTypes) -> pa.Table:
+    """Read and validate a row group, with the keys in its path, as a `RECORD_SCHEMA` table."""
     in_path, in_file = arrow.get_partition_keys(group.partition_expression), group.physical_schema
     _check_names(dict.fromkeys([*in_file.names, *in_path]))
     table = group.to_table(columns=[name for name in RECORD_SCHEMA.names if name in in_file.names])
@@ -64,6 +65,7 @@ def as_exported(group: arrow.ParquetFileFragment, types: EventTypes) -> pa.Table
 
 
 def _check_names(names: Collection[str]) -> None:
+    """Refuse column names that lack the ids, or that suggest data which would be ignored."""
     if "user_id" not in names or "item_id" not in names:
         raise InvalidInput(
             f"--parquet needs the columns user_id and item_id, and has {', '.join(names)}. "
@@ -88,7 +90,10 @@ def _check_names(names: Collection[str]) -> None:
 
 
 def _texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Empty text is a gap. Whole floats are integers, as pandas stores those beside a gap."""
+    """Cast a column to text, with null for empty text.
+
+    Whole floats become integers, since pandas stores integers as floats in a column with gaps.
+    """
     if pa.types.is_boolean(cells.type):
         raise InvalidInput(f"it must be {ID_FORMS}")
     if pa.types.is_floating(cells.type):
@@ -115,6 +120,7 @@ def _numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _times(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Convert timestamps, ISO 8601 text or Unix times. Of numbers, the extremes are validated."""
     if pa.types.is_temporal(cells.type):
         times = cells.cast(_TIME, safe=False)
         for microseconds in _extremes(times.cast(pa.int64())):

@@ -38,11 +38,13 @@ class ParquetRecords:
 
     @staticmethod
     def combine(pieces: list[pa.Table]) -> RecordBatch:
+        """Join the tables that the partitions read for one share of the users."""
         return backup.batch_of(pa.concat_tables(pieces).column)
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
+    """Report a failure to read as `InvalidInput`, without a URL's credentials."""
     try:
         yield
     except (OSError, pa.ArrowException) as error:
@@ -64,7 +66,10 @@ def _row_groups(place: str) -> list[arrow.ParquetFileFragment]:
 
 
 def _files(place: str) -> list[arrow.ParquetFileFragment]:
-    """Folders such as `type=like` are columns. They are text, or the id 007 would become 7."""
+    """List the Parquet files, with folders such as `type=like` as columns.
+
+    Those columns are read as text, or the id 007 would become 7.
+    """
     found = arrow.dataset(place, partitioning="hive").get_fragments()
     names = {name for file in found for name in arrow.get_partition_keys(file.partition_expression)}
     as_text = arrow.HivePartitioning(pa.schema(dict.fromkeys(sorted(names), pa.string())))

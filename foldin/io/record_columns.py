@@ -1,4 +1,4 @@
-"""Which columns of a file of ratings or events are which."""
+"""Finds the role of each column in a file of ratings or events."""
 
 import re
 
@@ -28,6 +28,7 @@ _SAMPLE_ROWS = 1_000
 def find_columns(
     table: Table, choices: ColumnChoices, given_type: str | None, types: EventTypes
 ) -> dict[str, int]:
+    """Map each role to its column: by `--columns`, by the header, or else by the values."""
     chosen = {_role(name): column for name, column in choices.columns(table).items()}
     is_events = given_type not in (None, RATING_TYPE)
     if choices.ordered:
@@ -55,7 +56,10 @@ def find_columns(
 
 
 def default_type(table: Table, columns: dict[str, int]) -> str:
-    """What a row is where neither it nor `--type` says. Order lines must not turn into clicks."""
+    """The type of a row when neither it nor `--type` gives one.
+
+    With a quantity column it is a purchase, so that order lines do not become clicks.
+    """
     if "rating" in columns:
         return RATING_TYPE
     is_order = "value" in columns and name_key(table.label(columns["value"])) in ("quantity", "qty")
@@ -63,7 +67,7 @@ def default_type(table: Table, columns: dict[str, int]) -> str:
 
 
 def _role(name: str) -> str:
-    """`--columns` may call a role by any of its usual names."""
+    """The role that a name in `--columns` means. Any of its usual names will do."""
     for role, names in RECORD_ROLES.items():
         if name_key(name) in names:
             return role
@@ -73,7 +77,7 @@ def _role(name: str) -> str:
 
 
 def _in_usual_order(table: Table, number_role: str, types: EventTypes) -> dict[str, int]:
-    """With no header the user and the item come first, and the others show what they are."""
+    """Find the roles in a file with no header: the user, the item, then the rest by value."""
     samples = [_sample(table, column) for column in range(table.width)]
     inferred = [_infer_role(texts, number_role, types) for texts in samples]
     roles = ["user_id", "item_id", *inferred[2:]]
@@ -103,7 +107,7 @@ def _infer_role(texts: list[str], number_role: str, types: EventTypes) -> str | 
 
 
 def _refuse_unnamed_rating(table: Table, found: dict[str, int]) -> None:
-    """Ratings under a name that is not known must not turn into clicks."""
+    """Raise if an unused column looks like ratings, which would otherwise become clicks."""
     for column in range(table.width):
         label = table.label(column)
         if (

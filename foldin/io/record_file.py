@@ -39,6 +39,7 @@ _SHARED_ID = f"{SHARED_EVENT_ID}; --columns event_id=- leaves the ids out"
 def read_records(
     path: Path, options: ReadOptions, settings: Settings
 ) -> tuple[RecordBatch, FileReport]:
+    """Read a file into validated records, and a report of what it held."""
     choices, types = ColumnChoices.parse(options.columns), settings.types
     if options.type:
         options = replace(options, type=_type_name(options.type, types))
@@ -61,6 +62,7 @@ def read_records(
 
 
 def count_records(batch: RecordBatch, report: FileReport) -> FileReport:
+    """Return the report with the batch's counts and ranges filled in."""
     kind, value, time = (batch.records[field] for field in ("kind", "value", "time"))
     is_rating, has_time = kind == RATING, time != NO_TIME
     ratings, times = _extremes(value, is_rating), _extremes(time, has_time)
@@ -79,7 +81,7 @@ def count_records(batch: RecordBatch, report: FileReport) -> FileReport:
 
 
 def _extremes(values: Array, chosen: Mask) -> tuple[Any, Any] | None:
-    """With no copy of the chosen ones, which would be the peak of an import's memory."""
+    """The least and greatest chosen value. It copies none, as that would be the peak of memory."""
     if not chosen.any():
         return None
     among = {"where": chosen, "initial": values[chosen.argmax()]}
@@ -89,7 +91,7 @@ def _extremes(values: Array, chosen: Mask) -> tuple[Any, Any] | None:
 def _convert(
     table: Table, columns: dict[str, int], options: ReadOptions, settings: Settings
 ) -> RecordBatch:
-    """Every row as a record, the bad ones too. The table learns which those are."""
+    """Convert every row to a record, bad ones included, and mark those in the table."""
 
     def column(role: str) -> Column:
         return table.column(columns[role])
@@ -157,6 +159,7 @@ def _kind(name: str) -> int:
 
 
 def _refuse_oversized_histories(table: Table, batch: RecordBatch, kept: Mask) -> None:
+    """Mark as bad all rows of each user who has more than `MAX_RECORDS` records."""
     for user in np.flatnonzero(np.bincount(batch.users[kept]) > MAX_RECORDS):
         rows = kept & (batch.users == user)
         try:  # repeated ratings and event ids count once, so the user may still fit

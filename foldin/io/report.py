@@ -1,4 +1,4 @@
-"""What an import read, so that a misreading shows at once."""
+"""The report of what an import read, in which a user can spot a misreading."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ from foldin.io.table import Table
 
 @dataclass
 class FileReport:
+    """How one file was understood, and what it held."""
+
     file: str
     form: str
     columns: dict[str, str] = field(default_factory=dict)
@@ -22,13 +24,13 @@ class FileReport:
     ratings: int = 0
     rating_range: tuple[float, float] | None = None
     events: dict[str, int] = field(default_factory=dict)
-    """By type."""
+    """The number of events of each type."""
     negative_events: int = 0
     time_span: tuple[str, str] | None = None
     rows_without_time: int = 0
     rows_without_user: int = 0
     attributes: dict[str, str] = field(default_factory=dict)
-    """What kind of value each holds."""
+    """The kind of value that each attribute holds."""
     bad_rows: int = 0
     bad_row_examples: list[str] = field(default_factory=list)
 
@@ -75,7 +77,7 @@ class ImportReport:
     dry_run: bool = False
     changed: bool = False
     full_users: list[str] = field(default_factory=list)
-    """Who got none of their rows, as those and their stored ones are too many together."""
+    """The users whose rows were left out, as their histories would pass `MAX_RECORDS`."""
 
     def __str__(self) -> str:
         outcome = "Imported." if self.changed else "Nothing changed."

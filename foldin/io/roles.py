@@ -1,4 +1,4 @@
-"""Which column is which: by the usual names, or as `--columns` says."""
+"""Matches columns to roles, such as `user_id`: by their usual names, or as `--columns` says."""
 
 import re
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ RECORD_ROLES: Vocabulary = {
 
 
 def name_key(name: str) -> str:
-    """`User ID`, `userId` and `user_id` are one name."""
+    """A name without case or punctuation, so that `User ID`, `userId` and `user_id` are equal."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
@@ -113,6 +113,7 @@ def recognise(
 
 
 def missing_role(table: Table, role: str) -> InvalidInput:
+    """The error for a required role that no column has."""
     return InvalidInput(
         f"cannot tell which column is the {role}: {describe_columns(table)}. "
         f"Give its name or number with --columns {role}=COLUMN"
@@ -120,6 +121,7 @@ def missing_role(table: Table, role: str) -> InvalidInput:
 
 
 def _find(table: Table, name: str) -> int:
+    """The column with this name, or else with this number, counted from 1."""
     names = table.names or []
     matches = [column for column, each in enumerate(names) if each == name] or [
         column for column, each in enumerate(names) if name_key(each) == name_key(name)

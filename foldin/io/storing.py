@@ -32,24 +32,31 @@ _USERS_PER_WRITE = 1_000
 _RECORDS_PER_WRITE = 100_000
 _ITEMS_PER_THROTTLED_WRITE = 200
 _SLEEP_PER_CPU_SECOND = 3
-"""A worker takes longer over a changed item than an import does, and lists wait for it."""
+"""How long a throttled write sleeps, relative to the processor time that it took.
+
+A worker takes longer over a changed item than an import does, and lists wait for it.
+"""
 
 
 def open_writer(store: Store, settings: Settings) -> StoreWriter:
+    """A writer with an up-to-date catalogue, which is not indexed for filters."""
     replica = Replica(store, Live(Catalogue(lazy=True)))
     replica.sync_catalogue()
     return StoreWriter(replica, settings.types)
 
 
 def store_records(writer: StoreWriter, batch: RecordBatch) -> tuple[int, list[str]]:
-    """Returns how many users changed, and those whose stored histories had no room."""
+    """Add a batch's records to the users' histories.
+
+    Returns how many users changed, and the ids of those whose histories had no room.
+    """
     full: set[str] = set()
 
     def adding_if_room(user_id: str, new: History) -> UserEdit:
         def edit(user: User) -> User | None:
             try:
                 return adding(new, add_up=True)(user)
-            except InvalidInput:  # stopping here would keep out every later user, on every try
+            except InvalidInput:  # raising would keep out every later user, on every retry
                 full.add(user_id)
                 return user
 
@@ -63,6 +70,7 @@ def store_records(writer: StoreWriter, batch: RecordBatch) -> tuple[int, list[st
 
 
 def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -> int:
+    """Merge changes into users' attributes. Returns how many users changed."""
     edits = ((user_id, updating_user(each), 1) for user_id, each in changes.items())
     return _edit_users(writer, edits, len(changes))
 
@@ -70,16 +78,18 @@ def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -
 def store_item_attributes(
     writer: StoreWriter, changes: Mapping[str, Changes], *, throttled: bool = False
 ) -> int:
+    """Merge changes into items' attributes. Returns how many items changed."""
     edits = {item_id: updating_item(each) for item_id, each in changes.items()}
     return _edit_items(writer, edits, throttled)
 
 
 def restore_items(writer: StoreWriter, items: list[Item], *, throttled: bool = False) -> int:
+    """Merge an export's items into the catalogue. Returns how many changed."""
     return _edit_items(writer, {item.item_id: _restoring(item) for item in items}, throttled)
 
 
 def _edit_items(writer: StoreWriter, edits: Mapping[str, ItemEdit], throttled: bool) -> int:
-    """If `throttled`, slowly enough for a running service to keep up."""
+    """Apply item edits: if `throttled`, slowly enough for a running service to keep up."""
     if not throttled:
         return writer.edit_items(edits)
     changed = 0
@@ -94,7 +104,7 @@ def _edit_items(writer: StoreWriter, edits: Mapping[str, ItemEdit], throttled: b
 
 
 def _edit_users(writer: StoreWriter, edits: Iterable[tuple[str, UserEdit, int]], rows: int) -> int:
-    """Each edit comes with the number of rows that it stores."""
+    """Apply (user id, edit, its number of rows) in batches. Returns how many users changed."""
     pending: dict[str, UserEdit] = {}
     changed = size = 0
     with _progress(rows) as bar:
@@ -115,7 +125,7 @@ def _progress(rows: int) -> tqdm[Never]:
 
 
 def _restoring(saved: Item) -> ItemEdit:
-    """An item that the store lacks becomes exactly `saved`."""
+    """An edit that merges in an exported item. One that the store lacks becomes exactly `saved`."""
 
     def edit(item: Item) -> Item:
         if item.deleted:

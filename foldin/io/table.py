@@ -22,29 +22,33 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class BadRow(NamedTuple):
+    """Where a bad row is, and why it is bad."""
+
     number: int
-    """Of the line, row or record, from 1."""
+    """The number of the line, row or record, from 1."""
     reason: str
 
 
 @dataclass(eq=False)
 class Table:
+    """A file's cells as text, with masks of the rows that are bad or blank."""
+
     names: list[str] | None
-    """None where the file has no header."""
+    """The header, or None if the file has none."""
     cells: list[pa.ChunkedArray]
-    """By column. An empty cell is "", never null."""
+    """The cells, by column. An empty cell is "", never null."""
     form: str
     """How the file was understood, in words."""
     unit: str = "row"
     number_of: Callable[[int], int] = lambda row: row + 1
-    """Which `unit` of the file holds a row. It may be slow."""
+    """Maps a row to the number of its `unit` in the file. It may be slow."""
     separator: str | None = None
     documents: Callable[[], list[dict[str, Any]]] | None = None
     """The rows with their own types, where the format has types."""
     unreadable: int = 0
     """How many bad lines did not even become rows."""
     bad_row_examples: list[BadRow] = field(default_factory=list)
-    """The first fault that each check found."""
+    """The first bad row that each check found."""
 
     def __post_init__(self) -> None:
         self.width = len(self.cells)
@@ -67,7 +71,7 @@ class Table:
         return (self.names and self.names[column]) or f"column {column + 1}"
 
     def column(self, column: int) -> Column:
-        """Empty in rows that are out already, so that those cannot change what it holds."""
+        """One column, emptied in bad and blank rows so that they cannot affect type inference."""
         cells, good = self.cells[column], self.good
         return Column(
             self, self.label(column), cells if good.all() else pc.if_else(good, cells, "")
@@ -91,13 +95,14 @@ class Table:
         ]
 
     def check(self, skip_bad_rows: bool) -> None:
-        """Stop at the first bad row, unless they may be skipped and some good ones are left."""
+        """Raise for the first bad row, unless they may be skipped and some good rows are left."""
         if self.bad_row_examples and not (skip_bad_rows and self.good.any()):
             advice = f"--skip-bad-rows leaves out the {counted(self.bad_count, 'bad row')}"
             advice = advice if self.good.any() else "no row is good"
             raise InvalidInput(f"{self.describe_bad_rows()[0]}. Nothing was stored; {advice}")
 
     def _refuse_total(self) -> None:
+        """Mark the last row as bad if it is a spreadsheet's total."""
         last = len(self.bad) - 1 - int(self.good[::-1].argmax())
         texts = [cells[last].as_py() for cells in self.cells]
         if _TOTAL.fullmatch(texts[0]) and "" in texts:
@@ -113,7 +118,7 @@ class Table:
 
 @dataclass(eq=False)
 class Column:
-    """Columns repeat themselves, so each distinct text is converted only once."""
+    """One column of a table, dictionary-encoded so that each distinct text is parsed once."""
 
     table: Table
     label: str
@@ -126,11 +131,11 @@ class Column:
 
     @property
     def codes(self) -> Codes:
-        """For each row, the place of its text in `texts`."""
+        """For each row, the index of its text in `texts`."""
         return self._encoded[1]
 
     def parse[Parsed](self, parse: Callable[[str], Parsed]) -> list[Parsed | None]:
-        """Each of `texts`, parsed. One that is refused gives None, and makes its rows bad."""
+        """Parse each of `texts`. One that is refused gives None, and makes its rows bad."""
         parsed: list[Parsed | None] = []
         reasons = {}
         for code, text in enumerate(self.texts):
@@ -145,6 +150,7 @@ class Column:
         return parsed
 
     def ambiguous(self, text: str, question: str) -> InvalidInput:
+        """The error for an ambiguous cell, naming the first row that has this text."""
         row = int((self.codes == self.texts.index(text)).argmax())
         return InvalidInput(f"{self.table.place(row)}: {self.label} is {text!r}: {question}")
 
@@ -154,11 +160,12 @@ class Column:
 
 
 def trim(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Strip whitespace from cells, and turn nulls into ""."""
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
 def distinct_texts(cells: pa.ChunkedArray) -> tuple[list[str], Codes]:
-    """The different texts in order of first appearance, and each cell's place among them."""
+    """The distinct texts in order of first appearance, and each cell's index among them."""
     encoded = cells.dictionary_encode().combine_chunks()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
@@ -168,5 +175,5 @@ def has_value(text: str) -> bool:
 
 
 def mostly(test: Callable[[str], object], texts: list[str]) -> bool:
-    """What a column holds is judged by its majority, so that a bad row cannot change it."""
+    """Whether most texts pass a test. By majority, a bad row cannot change a column's type."""
     return 2 * sum(1 for text in texts if test(text)) > len(texts)

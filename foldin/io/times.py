@@ -17,7 +17,7 @@ from foldin.io.database import connect
 from foldin.io.dates import date_format, normalize_date
 from foldin.io.table import Column, has_value
 
-# A short cut for the two spellings of large files. What it leaves goes to `parse_record_time`.
+# A fast path for Unix times and ISO 8601. Whatever it leaves goes to `parse_record_time`.
 _PLAIN_TIMES = rf"""
     SELECT CASE WHEN time BETWEEN 0 AND $now THEN time ELSE {NO_TIME} END AS time
     FROM (
@@ -36,7 +36,7 @@ _ROWS_PER_QUERY = 1_000_000
 
 
 def read_times(column: Column, given_format: str | None) -> Longs:
-    """With `NO_TIME` for an empty cell."""
+    """Parse a column of timestamps, with `NO_TIME` for an empty cell."""
     if given_format and "%" in given_format:  # a pattern may give plain times another meaning
         return _parse_each(column, given_format)
     times, parameters = np.empty(len(column.cells), np.int64), {"now": now(), "iso": _ISO}
@@ -53,6 +53,7 @@ def read_times(column: Column, given_format: str | None) -> Longs:
 
 
 def _parse_each(column: Column, given_format: str | None) -> Longs:
+    """Parse each distinct text in Python: the slow path, which knows every spelling."""
     form = date_format(column, given_format)
     times = column.parse(
         lambda text: parse_record_time(normalize_date(text, form)) if has_value(text) else None

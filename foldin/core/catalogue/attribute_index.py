@@ -1,4 +1,4 @@
-"""Answers filters: one index for each attribute and each kind of value that it holds."""
+"""Evaluates filter conditions, with one sorted index for each attribute and kind of value."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -14,7 +14,10 @@ from foldin.core.numeric.arrays import Array, Mask
 
 type _Field = tuple[str, Kind]
 _UNINDEXED = frozenset({"embedding", "available", *TIMES})
-"""An embedding is never filtered on. The others have defaults, which the catalogue keeps."""
+"""Attributes with no index: an embedding is never filtered on, and the catalogue keeps the rest.
+
+Those have defaults, so every item has a value.
+"""
 _NOUNS: dict[Kind, str] = {
     "text": "text",
     "number": "numbers",
@@ -25,7 +28,7 @@ _NOUNS: dict[Kind, str] = {
 
 class _CountedIndex(SortedIndex):
     item_count = 0
-    """How many items have the attribute. With the last of them the index goes."""
+    """How many items have the attribute. The index is dropped when none has."""
 
 
 class AttributeIndex:
@@ -33,7 +36,7 @@ class AttributeIndex:
         self._indexes: dict[_Field, _CountedIndex] = {}
 
     def replace(self, code: int, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
-        """Follow a change to an item's attributes."""
+        """Update the indexes for a change to one item's attributes."""
         old, new = _fields(before), _fields(after)
         for field, values in new.items():
             index = self._indexes.get(field)
@@ -96,12 +99,18 @@ def _fields(attributes: Mapping[str, Any]) -> dict[_Field, Sequence[Any]]:
 
 
 def _hashes(texts: Iterable[str]) -> Array:
-    """Among a million texts, a value matches a wrong one about once in 10¹³ filters."""
+    """Encode texts as 64-bit hashes.
+
+    Among a million texts, a value matches a wrong one about once in 10¹³ filters.
+    """
     return np.fromiter(map(hash, texts), np.int64)
 
 
 def _exact_numbers(numbers: Iterable[float]) -> Array:
-    """A float cannot hold a 64-bit id. The imaginary part, which sorts second, keeps the rest."""
+    """Encode numbers as complex keys that keep 64-bit integers exact.
+
+    The real part is the nearest float. The imaginary part, which sorts second, is the remainder.
+    """
     return np.fromiter(
         (n if abs(n) < 2**53 else complex(n, int(n) - int(float(n))) for n in numbers),
         np.complex128,

@@ -29,14 +29,15 @@ _CACHED_MASKS = 32
 _CACHED_NEWEST = 4_096
 _COMPARE = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _PLACEHOLDER = Item("", 0, deleted=True)
+"""Stands at a code whose item has not been read yet."""
 
 
 class Catalogue:
-    """A copy of the store's items as of `version`. An item's code is its place in `items`.
+    """A copy of the store's items as of `version`. An item's code is its index in `items`.
 
-    `listable`, `newest`, `matching` and `search` finish work that `update` put off, so threads
-    call all five under one lock. Indexing attributes is most of the cost of loading. With `lazy`
-    it waits for the first filter or search, which suits a command but not a service.
+    `listable`, `newest`, `matching` and `search` finish work that `update` deferred, so threads
+    call all five under one lock. Indexing attributes is most of the cost of loading. With `lazy` it
+    waits for the first filter or search, which suits a command but not a service.
     """
 
     def __init__(self, item_lifetime: timedelta | None = None, *, lazy: bool = False) -> None:
@@ -63,6 +64,7 @@ class Catalogue:
         return len(self.items)
 
     def update(self, changed: Sequence[tuple[int, Item]], version: int) -> None:
+        """Apply changed (code, item) pairs, which bring the catalogue to `version`."""
         codes = np.array([code for code, _ in changed], np.int64)
         old_size = len(self)
         # Items come in the order of their last change, so a code can arrive before a lower one.
@@ -84,20 +86,32 @@ class Catalogue:
         self.version = version
 
     def encode(self, item_ids: Iterable[str]) -> Codes:
+        """Map ids to codes, with `UNKNOWN` for an id that is not in the catalogue."""
         return np.fromiter(map(self.codes.get, item_ids, repeat(UNKNOWN)), np.int32)
 
     def decode(self, codes: Codes) -> list[str]:
+        """Map codes to ids."""
         return self._ids.take(codes).tolist()  # type: ignore[no-any-return]
 
     def listable(self) -> Mask:
-        """By code, whether an item may be in a list right now. Callers leave it as it was."""
+        """By code, whether an item may be listed now: not deleted, unavailable or expired.
+
+        This is the catalogue's own array, not a copy. To save a copy on each request, ranking
+        clears its excluded items in it. Such a caller must hold the lock, and restore them before
+        releasing it.
+        """
         if self._next_expiry <= (moment := now()):
             self._listed &= self._expires_at > moment
             self._next_expiry = int(self._expires_at.min(where=self._listed, initial=_NEVER))
         return self._listed[: len(self)]
 
     def listing(self, listed: Mask) -> Catalogue:
-        """A view, for replaying the past, whose `listable` is the caller's own mask."""
+        """A shallow copy whose `listable()` is the given mask, with expiry switched off.
+
+        Validation uses it to list the items that were on offer in the past. The mask is not copied,
+        so the caller's later changes to it show. The other arrays are shared with this catalogue,
+        so neither may be updated while the copy is in use.
+        """
         view = copy.copy(self)
         view._listed, view._next_expiry = listed, _NEVER
         return view
@@ -111,6 +125,7 @@ class Catalogue:
         return self._described[: len(self)]
 
     def created_at(self) -> Longs:
+        """By code, an item's `created_at`, or else when it was first seen."""
         return self._created_at[: len(self)]
 
     def newest(self, eligible: Mask, count: int) -> Codes:
@@ -141,7 +156,7 @@ class Catalogue:
         return mask
 
     def search(self, text: str, limit: int) -> Codes:
-        """The item with this very id, then those whose titles match, best first."""
+        """The item whose id is exactly `text`, then those whose titles match, best first."""
         self._index_all()
         found = self._titles.search(text, limit)
         code = self.codes.get(text)
@@ -177,6 +192,7 @@ class Catalogue:
                 self._titles.put(code, new.get("title", ""))
 
     def _index_all(self) -> None:
+        """Build the indexes of a lazy catalogue, on first use."""
         if not self._is_indexed:
             self._is_indexed = True
             for code, item in enumerate(self.items):
@@ -188,7 +204,7 @@ class Catalogue:
         return _NEVER if self._lifetime is None else _created_at(item) + self._lifetime
 
     def _evaluate(self, where: Filter) -> Mask:
-        """A new mask, which may hold deleted items."""
+        """Evaluate a filter into a new mask, which may include deleted items."""
         if isinstance(where, Not):
             return ~self._evaluate(where.part)
         if isinstance(where, And | Or):
@@ -226,6 +242,7 @@ def _created_at(item: Item) -> int:
 
 
 def _latest(times: Longs, codes: Array, count: int) -> Codes:
+    """The `count` codes with the latest times."""
     return top_k(times - NO_TIME, None, count, codes.astype(np.int32))
 
 

@@ -1,4 +1,4 @@
-"""Conditions on items' attributes: the JSON of a `where`, as a hashable tree."""
+"""Parses the JSON of a `where` into a hashable tree of conditions on items' attributes."""
 
 import re
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ from foldin.core.data.records import parse_id, parse_time
 from foldin.core.errors import InvalidInput
 
 MAX_DEPTH = 8
-"""Of `$and` and `$or` within one another."""
+"""How deep `$and` and `$or` may be nested."""
 MAX_CONDITIONS = 100
 MAX_VALUES = 10_000
 
 type Kind = Literal["text", "number", "boolean", "date"]
 type Operand = str | bool | int | float
-"""A date is in microseconds since 1970."""
+"""A value in a condition. A date is in microseconds since 1970."""
 
 RESERVED_KINDS: dict[str, Kind] = {
     "item_id": "text",
@@ -40,10 +40,12 @@ class OneOf:
 
 @dataclass(frozen=True, slots=True)
 class Within:
+    """The attribute lies in a range."""
+
     name: str
     kind: Kind
     bounds: tuple[tuple[str, Operand], ...]
-    """Such as `("$lte", 20)`. All of them hold."""
+    """Pairs such as `("$lte", 20)`, which must all hold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,7 @@ Filter = OneOf | Within | Not | And | Or
 
 
 def parse_filter(raw: object) -> Filter:
-    """Checks all that can be checked without the catalogue. `{}` matches every item."""
+    """Parse a filter, checking all that needs no catalogue. `{}` matches every item."""
     return _Parser().clauses(raw, depth=0)
 
 
@@ -78,7 +80,7 @@ def date_in(text: str) -> int | None:
 
 
 class _Parser:
-    """Counts as it goes, so that an oversized filter is refused before it has cost much."""
+    """Parses one filter, counting as it goes so that an oversized one is refused early."""
 
     def __init__(self) -> None:
         self._conditions = 0
@@ -141,6 +143,7 @@ class _Parser:
 
 
 def _equality(name: str, operator: str, operand: object) -> Filter:
+    """Parse `$eq`, `$ne`, `$in` or `$nin`."""
     if operator in ("$eq", "$ne"):
         if isinstance(operand, list):
             raise InvalidInput(f"{operator} takes one value; for a list, use $in or $nin")
@@ -161,6 +164,7 @@ def _equality(name: str, operator: str, operand: object) -> Filter:
 
 
 def _bound(name: str, operator: str, operand: object) -> tuple[Kind, Operand]:
+    """Parse the operand of a range operator, which must be a number or a date."""
     kind, value = _typed(name, operator, operand)
     if kind in ("number", "date"):
         return kind, value
@@ -172,6 +176,7 @@ def _bound(name: str, operator: str, operand: object) -> tuple[Kind, Operand]:
 
 
 def _typed(name: str, operator: str, operand: object) -> tuple[Kind, Operand]:
+    """An operand's kind, and its value in the form that the index compares."""
     if name == "item_id":
         return "text", parse_id(operand)
     if name in TIMES:

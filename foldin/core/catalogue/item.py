@@ -13,7 +13,7 @@ class Item(msgspec.Struct, frozen=True, array_like=True, gc=False):
     item_id: str
     first_seen: int
     attributes: dict[str, Any] = {}
-    """`Attributes`, which msgspec cannot decode by that name: they hold two kinds of list."""
+    """The item's `Attributes`. msgspec cannot decode that type, as it has two kinds of list."""
     deleted: bool = False
 
 
@@ -22,8 +22,11 @@ _unpack = msgspec.msgpack.Decoder(Item).decode
 
 
 class PackedItems(Sequence[Item]):
-    """Items as bytes, unpacked when read. As objects, they and their embeddings would take
-    several times the memory, and the garbage collector would have to walk them all."""
+    """A list of items kept as bytes, and unpacked when read.
+
+    As objects, they and their embeddings would take several times the memory, and the garbage
+    collector would have to walk them all.
+    """
 
     def __init__(self) -> None:
         self._packed: Array = np.zeros(0, object)
@@ -47,6 +50,7 @@ class PackedItems(Sequence[Item]):
         self._packed[code] = _pack(item)
 
     def pad(self, size: int, filler: Item) -> None:
+        """Grow the list to at least `size`, with `filler` in the new places."""
         self._packed = grown(self._packed, size)
         self._packed[self._size : size].fill(_pack(filler))
         self._size = max(self._size, size)

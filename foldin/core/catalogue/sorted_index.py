@@ -1,4 +1,8 @@
-"""A sorted index from keys to item codes that is cheap to change."""
+"""A sorted index from keys to item codes that is cheap to change.
+
+Like an LSM tree, each block of codes has three levels: unsorted pending changes, a small sorted run
+of recent ones, and a large sorted run of the rest.
+"""
 
 import random
 from collections import defaultdict
@@ -17,20 +21,24 @@ type _Spans = tuple[Longs, Longs]
 """The starts and the stops of some stretches of sorted keys."""
 
 BLOCK = 32_768
-"""Each run of this many codes is sorted apart, so no change costs more as the catalogue grows.
-It is a power of two."""
+"""The codes in a block: a power of two.
+
+Blocks are sorted separately, so the cost of a change does not grow with the catalogue.
+"""
 MAX_PENDING = 512
-"""Changes wait until their block is read or has this many, and then join its recent ones."""
+"""Pending changes are sorted into the recent run at this many, or when their block is read."""
 MAX_RECENT = 8_192
-"""About how many recent changes a block keeps apart, so that a read never has to sort it all."""
+"""About how many changes the recent run holds. It spares a read from sorting the whole block."""
 
 
 class _SortedRun(NamedTuple):
+    """Keys in order, each with its item's code."""
+
     keys: Array
     codes: Codes
 
     def replacing(self, changed: Codes, new: _SortedRun) -> _SortedRun:
-        """With `new` in place of all that the changed items had."""
+        """A run without the `changed` items' entries, and with `new` merged in."""
         kept = _not_among(self.codes, changed)
         keys, codes = self if kept.all() else (self.keys[kept], self.codes[kept])
         places = keys.searchsorted(new.keys)
@@ -38,7 +46,7 @@ class _SortedRun(NamedTuple):
 
 
 def _not_among(codes: Codes, others: Codes) -> Mask:
-    """All are of one block."""
+    """Which of `codes` are not in `others`. All must be of one block."""
     absent = np.ones(BLOCK, np.bool_)
     absent[others & (BLOCK - 1)] = False
     return absent.take(codes & (BLOCK - 1))
@@ -49,12 +57,13 @@ class _IndexBlock:
         self._encode = encode
         self.older = self.recent = self._empty = _SortedRun(encode(()), NO_CODES)
         self.changed: Codes = NO_CODES
-        """The items for which `recent` speaks, and `older` is out of date."""
+        """The items whose entries in `older` are out of date, and replaced by `recent`."""
         self.pending: dict[int, Sequence[Any]] = {}
-        # Blocks fill side by side in a bulk write. This keeps them from all settling at once.
+        # Blocks fill side by side in a bulk write. Jitter keeps them from all compacting at once.
         self.compact_at = random.randint(MAX_RECENT // 2, MAX_RECENT)
 
     def sort_pending(self) -> None:
+        """Merge the pending changes into the recent run."""
         changed = np.fromiter(self.pending, np.int32)
         codes = np.repeat(changed, np.fromiter(map(len, self.pending.values()), np.int64))
         keys = self._encode(chain.from_iterable(self.pending.values()))
@@ -64,14 +73,16 @@ class _IndexBlock:
         self.pending = {}
 
     def compact(self) -> None:
+        """Merge the recent run into the older one."""
         self.older = self.older.replacing(self.changed, self.recent)
         self.recent, self.changed = self._empty, NO_CODES
 
 
 class SortedIndex:
-    """An item has any number of keys. Memory follows the keys held, not the catalogue's size.
+    """Finds items by key or by range of keys. An item may have any number of keys.
 
-    The methods that mark a mask need one that is all false.
+    Memory grows with the keys held, not with the catalogue. The `mark_` methods need a mask that is
+    all false.
     """
 
     def __init__(self, encode: Encoder) -> None:
@@ -126,6 +137,7 @@ class SortedIndex:
 
 @kernel
 def _mark_spans(mask: Mask, codes: Codes, starts: Longs, stops: Longs) -> None:
+    """Set `mask` at `codes[start:stop]`, for each span."""
     for span in range(len(starts)):
         for place in range(np.uint64(starts[span]), np.uint64(stops[span])):
             mask[np.uint32(codes[place])] = True

@@ -12,7 +12,7 @@ from foldin.core.numeric.kernel import kernel
 from foldin.core.numeric.top_k import best_first
 
 WORD_BYTES = 24
-"""Words are told apart by this much of their start."""
+"""How much of a word is indexed. Words that share this many first bytes count as equal."""
 MAX_QUERY_WORDS = 16
 _PREFIX_BYTES = 12
 
@@ -26,6 +26,8 @@ _WITHOUT_ACCENTS = {
 
 
 class TitleIndex:
+    """An inverted index of titles' words, with each title's length and prefix for ranking."""
+
     def __init__(self) -> None:
         self._words = SortedIndex(_word_keys)
         self._lengths: Array = np.zeros(0, np.uint16)
@@ -44,7 +46,10 @@ class TitleIndex:
         self._words.put(code, tuple(words))
 
     def search(self, text: str, limit: int) -> Codes:
-        """Whole words come before prefixes; then titles that begin with the text; then short."""
+        """The best `limit` items whose titles match.
+
+        Whole words rank above prefixes, then titles that begin with the text, then shorter titles.
+        """
         words = _WORD.findall(_normalize(text))[:MAX_QUERY_WORDS]
         if not words:
             return NO_CODES
@@ -70,6 +75,10 @@ class TitleIndex:
 def _match_scores(
     codes: Longs, whole: Mask, prefixes: Array, prefix: Array, lengths: Array
 ) -> Doubles:
+    """Score each match: 2 for a whole last word, plus 1 if the title starts with the query.
+
+    A fraction is subtracted for the title's length, to break ties.
+    """
     scores = np.empty(len(codes))
     for row, code in enumerate(codes):
         begins = True
@@ -80,7 +89,7 @@ def _match_scores(
 
 
 def _normalize(text: str) -> str:
-    """Without case and accents."""
+    """Remove case and accents."""
     if text.isascii():
         return text.lower()
     bare = unicodedata.normalize("NFKD", text).casefold().translate(_WITHOUT_ACCENTS)

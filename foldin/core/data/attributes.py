@@ -7,15 +7,15 @@ from foldin.core.data.records import CONTROL_OR_SURROGATE, format_time, parse_ti
 from foldin.core.errors import InvalidInput
 
 Value = str | bool | int | float | list[str] | list[float]
-"""Only `embedding` is a list of numbers."""
+"""An attribute's value. Only `embedding` is a list of numbers."""
 Attributes = dict[str, Value]
 Changes = Mapping[str, Value | None]
-"""None removes the attribute."""
+"""New values by attribute name. None removes the attribute."""
 
 MAX_ATTRIBUTES = 200
 MAX_NAME_LENGTH = 128
 MAX_TEXT_LENGTH = 20_000
-"""In characters: of one text, or of a list's texts together."""
+"""The most characters in one text, or in a list's texts together."""
 MAX_LIST_LENGTH = 1_000
 MAX_EMBEDDING_LENGTH = 4_096
 MAX_FLOAT32 = 3.4e38
@@ -25,7 +25,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def check_attributes(raw: Mapping[str, object]) -> dict[str, Value | None]:
-    """The attributes as they are stored. None stays, and means "remove this one"."""
+    """Validate attributes and convert them to their stored form. None, a removal, is kept."""
     _check_count(len(raw))
     checked: dict[str, Value | None] = {}
     for name, value in raw.items():
@@ -38,7 +38,7 @@ def check_attributes(raw: Mapping[str, object]) -> dict[str, Value | None]:
 
 
 def merge_attributes(old: Attributes, changes: Changes) -> Attributes:
-    """`old` with checked changes made to it. Raises if that leaves too many attributes."""
+    """Return `old` with validated changes applied. Raises if that leaves too many attributes."""
     merged = {name: value for name, value in {**old, **changes}.items() if value is not None}
     _check_count(len(merged))
     return merged
@@ -115,7 +115,7 @@ def _embedding(value: object) -> list[float]:
     if not isinstance(value, list) or not 0 < len(value) <= MAX_EMBEDDING_LENGTH:
         raise InvalidInput(f"must be a list of 1 to {MAX_EMBEDDING_LENGTH:,} numbers")
     if set(map(type, value)) == {float} and sum(map(abs, value)) <= MAX_FLOAT32:
-        return value  # lists wait while a bulk update is checked, and this is far quicker
+        return value  # a fast path, since lists wait while a bulk update is checked
     return [float(_number(entry)) for entry in value]
 
 

@@ -13,6 +13,7 @@ _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]{1,3})?)([smhd])")
 
 
 def parse_duration(text: str) -> timedelta:
+    """Parse a number above zero and a unit: s, m, h or d."""
     match = _DURATION.fullmatch(text)
     if not match or not float(match[1]):
         raise InvalidInput(

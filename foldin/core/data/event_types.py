@@ -1,4 +1,4 @@
-"""The kinds of record, and what each says about a user's interest."""
+"""Event types: their weights as implicit feedback, and whether they mark an item as seen."""
 
 import zlib
 from collections.abc import Mapping
@@ -32,12 +32,12 @@ BUILT_IN_TYPES = {
 
 
 def kind_of(type_name: str) -> int:
-    """A number for the type that needs no table, so it is the same in every process."""
+    """A type's stored number, or kind: a hash of its name, so the same in every process."""
     return zlib.crc32(type_name.encode()) or 1
 
 
 class EventTypes:
-    """The types in force, by name and as arrays sorted by kind."""
+    """The built-in and configured types, by name and as arrays sorted by kind."""
 
     def __init__(self, custom: Mapping[str, EventType] | None = None) -> None:
         self.by_name = {**BUILT_IN_TYPES, **(custom or {})}
@@ -55,6 +55,7 @@ class EventTypes:
         return kind in self._positive_kinds and (value is None or not value <= 0)
 
     def check(self, name: str) -> str:
+        """Return the name, or raise if no type has it."""
         if name not in self.by_name:
             raise InvalidInput(
                 f"unknown event type {name[:60]!r}: use one of {', '.join(self.by_name)}, "

@@ -1,4 +1,4 @@
-"""One user's ratings and events, and the only place that decides which of them count."""
+"""One user's ratings and events, and the rules that deduplicate them."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -14,16 +14,18 @@ from foldin.core.numeric.duplicates import first_occurrences
 from foldin.core.numeric.kernel import kernel, kernel_with_gil
 
 RECORD = np.dtype([("item", "<i4"), ("kind", "<u4"), ("value", "<f8"), ("time", "<i8")])
-"""`value` is the rating, or the event's value: NaN where it has none."""
+"""The stored form of a record. `value` is the rating, or the event's value: NaN if it has none."""
 
 MAX_RECORDS = 100_000
-"""Keeps one user's stored history to a few megabytes."""
+"""The most records of one user, which keeps a stored history to a few megabytes."""
 
 
 class Record(NamedTuple):
+    """One rating or event, as Python values."""
+
     item: int
     type: str | None
-    """None for a rating."""
+    """The event's type, or None for a rating."""
     value: float | None
     time: int
     event_id: str | None = None
@@ -31,13 +33,13 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """A stored history is in time order, with ties in order of arrival."""
+    """One user's records. A stored history is in time order, with ties in order of arrival."""
 
     records: Array
     types: frozenset[str] = frozenset()
     """The names of its event types, so that it can be read back whatever the settings become."""
     event_ids: list[str | None] | None = None
-    """One for each record, or None where no record has one."""
+    """Each record's event id, or None in place of the list if no record has one."""
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> Self:
@@ -61,13 +63,14 @@ class History:
             yield Record(item, names.get(kind), given, time, event_id)
 
     def keeping(self, keep: Mask) -> History:
+        """The records where `keep` is true: this same object if that is all of them."""
         return self if keep.all() else self._take(np.flatnonzero(keep))
 
     def merged(self, new: History, *, add_up: bool = False) -> History:
-        """This history with `new` in it, or this very object where that changes nothing.
+        """This history with `new` added, or this same object if that changes nothing.
 
-        Of an item's ratings the newest wins. An event counts once for its `event_id`, or else
-        for its item, type, time and sign. With `add_up`, as for a file's lines, equal events within
+        Of an item's ratings the newest wins. An event counts once for its `event_id`, or else for
+        its item, type, time and sign. With `add_up`, as for a file's lines, equal events within
         `new` all count, and still count only once if the same file comes again.
         """
         both = History(
@@ -85,7 +88,7 @@ class History:
         return both if in_order and len(kept) == len(both) else both._take(kept)
 
     def _id_numbers(self) -> Longs:
-        """The same number for the same `event_id`, and 0 for none."""
+        """Number the event ids: equal ids get equal numbers, and a record with none gets 0."""
         if not self.event_ids:
             return np.zeros(len(self), np.int64)
         numbers: dict[str | None, int] = {None: 0, "": 0}
@@ -106,9 +109,10 @@ NO_HISTORY = History.of([])
 def _deduplicate(
     records: Array, id_numbers: Longs, stored: int, add_up: bool
 ) -> tuple[Longs, bool]:
-    """The first `stored` records are the history, and the others are new.
+    """The rows to keep, by the rules of `History.merged`, and whether all are in time order.
 
-    Also whether all records are in time order already, as they are after most writes.
+    The first `stored` records are the history, and the others are new. After most writes they are
+    in order already, which saves a sort.
     """
     firsts = first_occurrences(*_duplicate_keys(records, id_numbers))
     counts = np.zeros(len(records), np.bool_)
@@ -140,7 +144,7 @@ def _deduplicate(
 
 @kernel
 def _duplicate_keys(records: Array, id_numbers: Longs) -> tuple[Longs, Longs]:
-    """Two numbers for each record, which it shares with those that it replaces or repeats."""
+    """A two-part key for each record, equal to that of the records it replaces or repeats."""
     what, when = np.empty(len(records), np.int64), np.empty(len(records), np.int64)
     for row, record in enumerate(records):
         if record.kind == RATING:

@@ -15,25 +15,25 @@ _USERS_PER_GATHER = 200
 
 @dataclass(frozen=True, eq=False)
 class RecordBatch:
-    """In the order of the file. A record's `item` is a place in `item_ids`, not yet a code."""
+    """Records in the order of their file. A record's `item` is an index into `item_ids`."""
 
     user_ids: list[str]
     item_ids: list[str]
     users: Codes
-    """For each record, its user's place in `user_ids`."""
+    """For each record, its user's index in `user_ids`."""
     records: Array
     types: list[str]
     event_ids: Array | None = None
 
     def items_by_first_time(self) -> Longs:
-        """The items that have records, so that lower codes can go to older items."""
+        """The items that have records, oldest first, so that older items can get lower codes."""
         never = np.iinfo(np.int64).max
         first = np.full(len(self.item_ids), never)
         np.minimum.at(first, self.records["item"], self.records["time"])
         return np.argsort(first, kind="stable")[: np.count_nonzero(first != never)]
 
     def histories(self, item_codes: Codes) -> Iterator[tuple[str, History]]:
-        """Each user's records, with `item_codes[place]` for each item."""
+        """Yield each user's records, with each item's index mapped through `item_codes`."""
         order = _stable_order(self.users)
         offsets = np.append(0, np.bincount(self.users, minlength=len(self.user_ids)).cumsum())
         for first in range(0, len(self.user_ids), _USERS_PER_GATHER):
@@ -46,12 +46,13 @@ class RecordBatch:
                     yield self.user_ids[user], self.history(rows[start:end], records[start:end])
 
     def history(self, rows: Longs, records: Array) -> History:
-        """`records` are those of the rows."""
+        """Build a history from some rows' `records`, adding their type names and event ids."""
         types = frozenset(name for name in self.types if kind_of(name) in records["kind"])
         event_ids = [] if self.event_ids is None else self.event_ids[rows].tolist()
         return History(records, types, event_ids if any(event_ids) else None)
 
     def keeping(self, keep: Mask) -> RecordBatch:
+        """The rows where `keep` is true: this same object if that is all of them."""
         if keep.all():
             return self
         event_ids = None if self.event_ids is None else self.event_ids[keep]
@@ -60,7 +61,7 @@ class RecordBatch:
 
 
 def _stable_order(users: Codes) -> Longs:
-    """Sorting (user, row) as one number is several times quicker than a stable argsort."""
+    """A stable argsort of `users`. Sorting (user, row) as one number is several times quicker."""
     keys = users.astype(np.int64) << 32
     keys |= np.arange(len(users), dtype=np.uint32)
     keys.sort()

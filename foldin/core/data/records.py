@@ -1,4 +1,4 @@
-"""What makes an id, a number or a timestamp valid, whether it comes by HTTP or from a file."""
+"""Ids and times: what makes them valid, by HTTP or from a file, and the clock."""
 
 import re
 import threading
@@ -31,9 +31,9 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def parse_id(value: object) -> str:
-    """The id as text. `7` and `"7"` are one id."""
+    """Validate an id and return it as text. `7` and `"7"` are one id."""
     if isinstance(value, str) and 2 < len(value) <= MAX_ID_BYTES // 4 and value.isprintable():
-        return value  # nearly all are such, and a request may hold thousands
+        return value  # a fast path, since a request may hold thousands
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InvalidInput(f"an id must be {ID_FORMS}")
     text = str(value)
@@ -47,7 +47,7 @@ def parse_id(value: object) -> str:
 
 
 def parse_time(value: object) -> int:
-    """ISO 8601 (UTC unless it has an offset), or Unix seconds or milliseconds."""
+    """Parse ISO 8601 (UTC unless it has an offset), or Unix seconds or milliseconds."""
     if isinstance(value, str) and _NUMBER.fullmatch(value):
         value = float(value)
     try:
@@ -67,7 +67,7 @@ def parse_time(value: object) -> int:
 
 
 def parse_record_time(value: object) -> int:
-    """The time of a rating or an event, which cannot lie in the future."""
+    """Parse the time of a rating or an event, which may be at most `MAX_CLOCK_SKEW` ahead."""
     parsed = parse_time(value)
     if parsed > now() + MAX_CLOCK_SKEW:
         raise InvalidInput("a timestamp cannot be more than 5 minutes ahead")
@@ -75,12 +75,14 @@ def parse_record_time(value: object) -> int:
 
 
 def format_time(moment: int) -> str | None:
+    """Format a time as ISO 8601 in UTC. `NO_TIME` gives None."""
     if moment == NO_TIME:
         return None
     return f"{(_ZONELESS_EPOCH + timedelta(0, 0, moment)).isoformat()}Z"
 
 
 def now() -> int:
+    """The current time, in microseconds since 1970."""
     return time.time_ns() // 1000
 
 
@@ -96,4 +98,4 @@ class _UniqueClock:
 
 
 stamp = _UniqueClock()
-"""Now, but never the same twice: two clicks in one batch are not taken for a retry."""
+"""Like `now`, but never the same twice, so two clicks in one batch are not taken for a retry."""

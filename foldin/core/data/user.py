@@ -15,6 +15,7 @@ class User:
     attributes: Attributes = field(default_factory=dict)
 
     def pack(self) -> bytes:
+        """Serialise the user as their stored document."""
         history = self.history
         return msgspec.msgpack.encode(
             (history.records.tobytes(), sorted(history.types), history.event_ids, self.attributes)
@@ -22,7 +23,7 @@ class User:
 
     @staticmethod
     def unpack(document: bytes | None) -> User:
-        """An unknown user, who has no document, is one with no history."""
+        """Deserialise a stored document. No document, an unknown user, gives `NOBODY`."""
         if document is None:
             return NOBODY
         records, types, event_ids, attributes = msgspec.msgpack.decode(document)
@@ -31,3 +32,4 @@ class User:
 
 
 NOBODY = User()
+"""An unknown user. Compare with `is`: a known user may have no records or attributes either."""

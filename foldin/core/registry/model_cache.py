@@ -14,7 +14,7 @@ from foldin.core.settings import Settings
 from foldin.core.store.opening import store_folder
 
 _CHUNKS_PER_SYNC = 4
-"""The system would otherwise write a whole model out at once, and the store's reads would wait."""
+"""How often a download is flushed. Flushing a whole model at once would stall store reads."""
 
 
 def checksum_of(data: bytes) -> str:
@@ -22,13 +22,18 @@ def checksum_of(data: bytes) -> str:
 
 
 class ModelCache:
+    """The folder of downloaded model files for one store."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     def arrays(
         self, checksum: str, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
     ) -> dict[str, Array]:
-        """Fetches the file unless it is here and sound. A fetch removes all but those to `keep`."""
+        """Memory-map the model with this checksum, calling `fetch` if it is missing or damaged.
+
+        A fetch deletes every cached model whose checksum is not in `keep`.
+        """
         folder = _cache_folder(self._settings)
         path = folder / f"{checksum}.model"
         try:
@@ -43,7 +48,7 @@ class ModelCache:
 def _fetch_once(
     path: Path, fetch: Callable[[], Iterable[bytes]], keep: Collection[str]
 ) -> dict[str, Array]:
-    """One worker fetches while the others wait, so that all map the same file."""
+    """Download and map a model under a file lock, so that all workers map the same file."""
     folder = path.parent
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
@@ -64,6 +69,7 @@ def _fetch_once(
 
 
 def _map_if_intact(path: Path) -> dict[str, Array] | None:
+    """Map a model file, or return None if it is missing or fails its checksum."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() == path.stem:
             return map_arrays(file)
@@ -71,7 +77,7 @@ def _map_if_intact(path: Path) -> dict[str, Array] | None:
 
 
 def _cache_folder(settings: Settings) -> Path:
-    """Each store has its own, so that tidying one never removes the files of another."""
+    """The store's own cache folder, so that pruning never removes another store's files."""
     folder = store_folder(settings)
     if folder and not settings.cache_dir:
         return folder / "cache"

@@ -19,6 +19,7 @@ MODEL_FORMAT = 1
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
+    """Serialise named arrays as a model file."""
     file = io.BytesIO()
     for array in (np.array(MODEL_FORMAT), np.array(list(arrays), np.str_), *arrays.values()):
         file.write(bytes(-file.tell() % npy.ARRAY_ALIGN))
@@ -27,7 +28,7 @@ def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
 
 
 def map_arrays(file: BinaryIO) -> dict[str, Array]:
-    """Read-only arrays, which outlive the file's handle and even its deletion."""
+    """Memory-map a model file's arrays, read-only. They outlive its handle and its deletion."""
     memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def next_array() -> Array:
@@ -47,6 +48,7 @@ def map_arrays(file: BinaryIO) -> dict[str, Array]:
 
 
 def check_finite(arrays: Mapping[str, Array]) -> None:
+    """Raise `DamagedModel` if any array holds NaN or infinity."""
     for name, array in arrays.items():
         # The extremes show any NaN or infinity, with no copy of a large array.
         if (

@@ -23,7 +23,10 @@ _ABANDONED_AFTER = 6 * HOUR
 
 
 class _Manifest(msgspec.Struct):
-    """One small value, so that every change is one swap. It names every blob that may exist."""
+    """The registry's stored state, which names every model blob that may exist.
+
+    It is one small value, so that every change is one compare-and-swap.
+    """
 
     state: ModelState = msgspec.field(default_factory=ModelState)
     last_number: int = 0
@@ -33,6 +36,7 @@ class _Manifest(msgspec.Struct):
     """The versions whose blobs are still to be deleted."""
 
     def reserve(self) -> None:
+        """Reserve the next version name, and abandon reservations that have expired."""
         for name, since in list(self.reserved.items()):
             if since < now() - _ABANDONED_AFTER:
                 self.abandon(name)
@@ -40,20 +44,25 @@ class _Manifest(msgspec.Struct):
         self.reserved[f"v{self.last_number}"] = now()
 
     def abandon(self, name: str) -> None:
+        """Drop a reservation, if it still stands, and mark its blob for deletion."""
         if self.reserved.pop(name, None):
             self.discarded.append(name)
 
     def commit(self, version: Version) -> None:
+        """List a reserved version, and mark the versions that this prunes for deletion."""
         if not self.reserved.pop(version.name, None):
             raise StoreUnavailable(f"publishing {version.name} took hours, and was given up")
         self.state.add(version)
         self.discarded += self.state.prune()
 
     def forget(self, deleted: list[str]) -> None:
+        """Stop tracking blobs that have been deleted."""
         self.discarded = [name for name in self.discarded if name not in deleted]
 
 
 class Registry:
+    """The model versions in a store. Any number of processes may use it at once."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
         self._cache = ModelCache(settings)
@@ -69,7 +78,7 @@ class Registry:
         held_back: str | None = None,
         before_activation: Callable[[str], None] | None = None,
     ) -> Version:
-        """Write a version aside, call `before_activation` with its name, then list it.
+        """Store a new version, call `before_activation` with its name, then list it.
 
         A version that is held back is not activated, and `before_activation` does not run.
         """
@@ -96,6 +105,7 @@ class Registry:
         return self._update(lambda manifest: manifest.state.activate(version, share)).state
 
     def rollback(self, version: str | None = None) -> ModelState:
+        """Activate the given version, or else the one before the active version."""
         if version is not None:
             return self.activate(version)
         return self._update(lambda manifest: manifest.state.roll_back()).state
@@ -103,7 +113,10 @@ class Registry:
     def load(
         self, version_name: str, throttle: Callable[[Iterable[bytes]], Iterable[bytes]] = iter
     ) -> tuple[Version, dict[str, Array]]:
-        """If the file must be fetched, its chunks pass through `throttle`."""
+        """Return a version and its memory-mapped arrays, through the local cache.
+
+        If the file must be fetched, its chunks pass through `throttle`.
+        """
         state = self.state()
         version = state.version(version_name)
         listed = {each.checksum for each in state.versions}
@@ -114,6 +127,7 @@ class Registry:
         return version, arrays
 
     def _fetch(self, version: Version) -> Iterator[bytes]:
+        """Stream a version's blob. Raises after the last chunk if the checksum is wrong."""
         digest = hashlib.sha256()
         for chunk in self.store.stream_blob(_blob_name(version.name)):
             digest.update(chunk)
@@ -125,6 +139,7 @@ class Registry:
             )
 
     def _update(self, change: Callable[[_Manifest], None]) -> _Manifest:
+        """Apply a change to the manifest, retrying until the compare-and-swap succeeds."""
         while True:
             old = self.store.read_value(_VALUE)
             manifest = _decode(old)

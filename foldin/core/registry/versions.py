@@ -11,6 +11,8 @@ VERSIONS_KEPT = 5
 
 
 class Version(msgspec.Struct, frozen=True):
+    """The metadata of one published model."""
+
     name: str
     created_at: int
     size: int
@@ -25,11 +27,15 @@ class Version(msgspec.Struct, frozen=True):
 
 
 class Canary(NamedTuple):
+    """A version that serves a share of the users, beside the active one."""
+
     version: str
     share: float
 
 
 class ModelState(msgspec.Struct):
+    """The listed versions, and which of them serve."""
+
     versions: list[Version] = []
     """Oldest first."""
     active: str | None = None
@@ -38,6 +44,7 @@ class ModelState(msgspec.Struct):
     canary: Canary | None = None
 
     def version(self, name: str) -> Version:
+        """Find a version by name. "latest" is the newest that was not held back."""
         if not self.versions:
             raise NotFound("there is no model yet: run `foldin train`")
         names = [version.name for version in self.versions]
@@ -50,11 +57,16 @@ class ModelState(msgspec.Struct):
         return self.versions[names.index(name)]
 
     def add(self, version: Version) -> None:
+        """List a version. Unless one is pinned, the latest becomes active."""
         self.versions = sorted([*self.versions, version], key=lambda each: each.number)
         if not self.pinned and (latest := self._latest()):
             self.active = latest.name
 
     def activate(self, name: str, share: float | None = None) -> None:
+        """Serve a version to all users, or to a share as a canary.
+
+        The active version is then pinned, unless "latest" is activated for all users.
+        """
         if share is not None and not 0 < share <= 1:
             raise InvalidInput("share must be above 0 and at most 1")
         chosen = self.version(name).name
@@ -68,13 +80,17 @@ class ModelState(msgspec.Struct):
             self.pinned, self.canary = True, Canary(chosen, share)
 
     def roll_back(self) -> None:
+        """Activate the newest version before the active one that was not held back."""
         previous = self._previous()
         if previous is None:
             raise NotFound("there is no earlier version to roll back to: see `foldin models`")
         self.activate(previous.name)
 
     def prune(self) -> list[str]:
-        """Unlist the versions that are old and that no command needs. Returns their names."""
+        """Unlist old versions and return their names.
+
+        Those that serve stay, as do those that `rollback` and `activate latest` would choose.
+        """
         wanted = [*self.versions[-VERSIONS_KEPT:], self._latest(), self._previous()]
         kept = {version.name for version in wanted if version}
         serving = (self.active, self.canary.version if self.canary else None)

@@ -1,1 +1,1 @@
-"""Keeping records and models: the interface, its two stores, and their readers and writers."""
+"""Storage: the store interface, its SQLite and Redis backends, the replica and the writer."""

@@ -1,4 +1,4 @@
-"""The store interface. A store moves bytes and knows neither records nor maths.
+"""The store interface. A store holds opaque bytes, and knows nothing of records or models.
 
 Writes are durable when they return. Every method may be called from any thread, and raises
 `StoreUnavailable` when the store fails.
@@ -15,31 +15,36 @@ from foldin.core.errors import StoreRefused
 
 FORMAT = 1
 ABSENT = 0
-"""The revision of a user who is not in the store. No other revision of a user ever repeats:
-it is the time of the write, in microseconds, raised where needed to exceed every earlier one."""
+"""The revision of a user who is not in the store.
+
+No other revision of a user ever repeats: it is the time of the write, in microseconds, raised where
+needed to exceed every earlier one.
+"""
 FEED_LENGTH = 200_000
 """About how many changes the feed keeps, over all its shards."""
 FEED_PAGE = 256
-"""The fewest changes that a read gives, unless they are the last."""
+"""The fewest changes that a read of the feed returns, unless it reaches the end."""
 ITEMS_PER_PAGE = 512
-"""Few, since lists wait while a worker takes in a page of the catalogue."""
+"""The items in one read. Kept small, since lists wait while a worker applies a page."""
 CHUNK_BYTES = 1_000_000
-"""Blobs are written in pieces, so that other writers get their turn in between."""
+"""The size of a blob's chunks. Other writers get their turn between two chunks."""
 
 type FeedPosition = tuple[int, ...]
 """Where a reader is in each of the store's shards. `()` is the start of any feed."""
 
 
 class StoredUser(msgspec.Struct, frozen=True, gc=False):
+    """A user as read from the store. An unknown user is `ABSENT`, with no document."""
+
     user_id: str
     revision: int
     document: bytes | None
     vector: bytes | None
-    """What the trainer published for this very revision. Any write to the user drops it."""
+    """The vector that the trainer published for this revision. Any write to the user drops it."""
 
 
 class Partition(NamedTuple):
-    """One of `total` shares of the users, for readers that work side by side."""
+    """One of `total` disjoint subsets of the users, for reading in parallel."""
 
     number: int
     total: int
@@ -52,6 +57,8 @@ EVERYBODY = Partition(0, 1)
 
 
 class UserWrite(NamedTuple):
+    """A compare-and-swap of one user's document."""
+
     user_id: str
     revision: int
     """The write happens only if the user is still at this revision."""
@@ -62,11 +69,15 @@ class UserWrite(NamedTuple):
 
 
 class Revisions(NamedTuple):
+    """The catalogue's version and some users' revisions, for checking cached copies."""
+
     catalogue: int
     users: list[int]
 
 
 class FeedPage(NamedTuple):
+    """One read of the change feed, and the position to continue from."""
+
     changes: list[bytes]
     """In order within a shard."""
     position: FeedPosition
@@ -75,13 +86,17 @@ class FeedPage(NamedTuple):
 
 
 class ItemPage(NamedTuple):
+    """One read of changed items."""
+
     documents: list[tuple[int, bytes]]
     """(code, document), oldest change first."""
     version: int
-    """Where to go on from."""
+    """The catalogue version to continue from."""
 
 
 class Store(ABC):
+    """Users, their change feed, items, small values, blobs and counters."""
+
     local: bool
     """Whether reads return in microseconds, so that an event loop can make them itself."""
 
@@ -91,71 +106,79 @@ class Store(ABC):
 
     @abstractmethod
     def read_users(self, user_ids: Sequence[str], *, vectors: bool = True) -> list[StoredUser]:
-        """Without `vectors` it is quicker, and nobody has one."""
+        """Read users in the order given. Without `vectors` it is quicker, and leaves those out."""
 
     @abstractmethod
     def write_users(self, writes: Sequence[UserWrite]) -> list[bool]:
-        """Whether each write happened. Each is atomic, and names a different user."""
+        """Apply writes to distinct users, each atomically. Returns whether each happened."""
 
     def ensure_durable(self) -> None:  # noqa: B027 (most stores have nothing to do)
-        """Return once all that can be read now is as safe as a write that has returned.
+        """Wait until everything that can be read now is as durable as an acknowledged write.
 
-        A retry may find its work done by a try that failed only in making it safe.
+        A retry may have nothing to write, because the first try wrote it but failed to replicate
+        it.
         """
 
     @abstractmethod
     def scan_users(
         self, written_since: int = 0, partition: Partition = EVERYBODY
     ) -> Iterator[list[StoredUser]]:
-        """Pages of the users last written at or after a time. Nobody comes twice."""
+        """Yield pages of the users last written at or after a time, each user once."""
 
     @abstractmethod
     def write_vectors(self, vectors: Sequence[tuple[str, int, bytes]]) -> None:
-        """Keep each (user id, revision, vector) whose user is still at that revision."""
+        """Store each (user id, revision, vector) whose user is still at that revision."""
 
     @abstractmethod
     def write_count(self) -> int:
-        """Grows with every write to a user or an item."""
+        """A counter that grows with every write to a user or an item."""
 
     @abstractmethod
     def read_feed(self, after: FeedPosition) -> FeedPage:
-        """The next changes: at least `FEED_PAGE`, or else all that there are."""
+        """Read the changes after a position: at least `FEED_PAGE`, or else all that remain."""
 
     @abstractmethod
     def read_items(self, after_version: int) -> ItemPage:
-        """The next items changed since a version of the catalogue; none when there are no more."""
+        """Read the next page of items changed since a catalogue version. Empty at the end."""
 
     @abstractmethod
     def write_items(self, version: int, documents: Mapping[int, bytes]) -> bool:
-        """Write all, by code, if the catalogue is still at `version`. Each adds one to it."""
+        """Write items by code, if the catalogue is still at `version`. Returns whether it was.
+
+        Each item adds one to the version.
+        """
 
     @abstractmethod
-    def read_value(self, name: str) -> bytes | None: ...
+    def read_value(self, name: str) -> bytes | None:
+        """Read a small named value, or None if it is not set."""
 
     @abstractmethod
     def swap_value(self, name: str, old: bytes | None, new: bytes) -> bool:
-        """Set a small value if it is still `old`."""
+        """Set a small value if it is still `old`. Returns whether it was."""
 
     @abstractmethod
-    def read_blob(self, name: str) -> bytes | None: ...
+    def read_blob(self, name: str) -> bytes | None:
+        """Read a whole blob, or None if there is none."""
 
     @abstractmethod
     def stream_blob(self, name: str) -> Iterator[bytes]:
-        """A chunk at a time. It ends early if the blob is replaced or deleted meanwhile."""
+        """Yield a blob's chunks. Ends early if the blob is replaced or deleted meanwhile."""
 
     @abstractmethod
     def write_blob(self, name: str, data: bytes) -> None:
         """Store data of any size. A reader gets the old blob or the new one, never a mix."""
 
     @abstractmethod
-    def delete_blob(self, name: str) -> None: ...
+    def delete_blob(self, name: str) -> None:
+        """Delete a blob, if it exists."""
 
     @abstractmethod
     def add_counts(self, counts: Mapping[str, int]) -> None:
         """Add to named counters, all or none. Unlike other writes, a repeat counts again."""
 
     @abstractmethod
-    def read_counts(self) -> dict[str, int]: ...
+    def read_counts(self) -> dict[str, int]:
+        """Read all named counters."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -168,6 +191,7 @@ class Store(ABC):
 
 
 def check_format(found: int) -> None:
+    """Refuse a store whose format is newer than this code."""
     if found > FORMAT:
         raise StoreRefused(
             f"the store has format {found}, and this foldin knows only format {FORMAT}: "
@@ -176,5 +200,6 @@ def check_format(found: int) -> None:
 
 
 def chunks_of(data: bytes) -> list[memoryview]:
+    """Split a blob into chunks without copying. An empty blob has one empty chunk."""
     view = memoryview(data)
     return [view[start : start + CHUNK_BYTES] for start in range(0, len(data) or 1, CHUNK_BYTES)]

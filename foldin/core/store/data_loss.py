@@ -1,4 +1,4 @@
-"""What follows when a store has lost changes to the catalogue, as Redis can in a failover."""
+"""How a store reports that it has lost changes to the catalogue, as Redis can in a failover."""
 
 from collections.abc import Callable
 
@@ -6,14 +6,15 @@ from foldin.core.errors import StoreUnavailable
 from foldin.core.store.base import ItemPage
 
 TOMBSTONE = b""
-"""The document of a code whose item was lost. The code stays taken: histories may still hold it."""
+"""The document of a lost item. It keeps the code taken, since histories may still hold it."""
 
 
 class CatalogueDataLoss(StoreUnavailable):
-    """This process may hold codes that the store lacks, or has given to other items.
+    """The store has lost item writes that this process had read.
 
-    The store refuses it revisions, items and writes to users until `recover(adopt)` has run, which
-    hands `adopt` the whole catalogue, with no fewer codes than this process has seen.
+    The process may hold codes that the store lacks, or has given to other items. So reading
+    revisions and items, and writing users, all fail until `recover(adopt)` has run. That passes
+    `adopt` the whole catalogue, with no fewer codes than this process has seen.
     """
 
     def __init__(self, recover: Callable[[Callable[[ItemPage], None]], None]) -> None:

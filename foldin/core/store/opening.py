@@ -1,4 +1,4 @@
-"""From `FOLDIN_STORE` to a store. Only the driver that is needed gets imported."""
+"""Opens the store that `FOLDIN_STORE` names, importing only the driver that it needs."""
 
 import re
 from pathlib import Path

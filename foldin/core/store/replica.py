@@ -1,4 +1,7 @@
-"""Keeps a `Live` in step with the store: a snapshot, plus the feed of changes since."""
+"""The in-memory replica of a store's catalogue and live counts.
+
+The counts are loaded from a snapshot, and kept current from the feed of changes since.
+"""
 
 import io
 import logging
@@ -19,11 +22,14 @@ from foldin.core.store.base import FEED_LENGTH, FEED_PAGE, FeedPage, FeedPositio
 from foldin.core.store.data_loss import TOMBSTONE, CatalogueDataLoss
 
 _EPOCH = "live"
-"""Names the current snapshot. A recount starts a new epoch; checkpoints overwrite within one."""
+"""The stored value that names the current snapshot.
+
+A recount starts a new epoch; checkpoints overwrite the snapshot within one.
+"""
 _CHANGES_PER_CHECKPOINT = 4_000
 _ITEMS_PER_CHANGE = 20
 _CHANGES_PER_LOCK = 64
-"""Lists wait for the lock meanwhile."""
+"""The changes applied under one hold of the live lock, which lists wait for."""
 
 _logger = logging.getLogger("foldin")
 _decode_item = msgspec.msgpack.Decoder(Item).decode
@@ -32,7 +38,7 @@ _decode_early_positives = msgspec.msgpack.Decoder(dict[int, list[EarlyPositive]]
 
 
 class Replica:
-    """Any thread may call any method. All of them wait for the store."""
+    """Keeps a `Live` in step with a store. Its methods are thread-safe, and block on the store."""
 
     def __init__(self, store: Store, live: Live | None = None) -> None:
         self.store = store
@@ -44,10 +50,10 @@ class Replica:
         self._feed_lock = threading.RLock()
 
     def sync(self) -> None:
-        """Bring everything up to date. The first call loads it all.
+        """Bring the counts and the catalogue up to date. The first call loads everything.
 
-        Only this recovers from a store that has lost items. `sync_catalogue` fails instead, since
-        its caller may hold their codes.
+        Only this recovers from `CatalogueDataLoss`. `sync_catalogue` raises it instead, since its
+        caller may hold the lost codes.
         """
         with self._feed_lock:
             if self.store.read_value(_EPOCH) != self._epoch:
@@ -60,7 +66,11 @@ class Replica:
                 data_loss.recover(self._adopt_catalogue)
 
     def sync_catalogue(self) -> None:
-        """Reads to the end first. Taking pages in is slow, and would never catch an import up."""
+        """Apply the items that changed since the last sync.
+
+        All pages are read before any is applied. Applying is slow, so alternating the two would
+        never catch up with a running import.
+        """
         catalogue, pages = self.live.catalogue, deque[ItemPage]()
         with self._catalogue_lock:
             page = self.store.read_items(catalogue.version)
@@ -74,6 +84,7 @@ class Replica:
                     catalogue.update(changed, page.version)
 
     def follow_feed(self) -> None:
+        """Apply the feed's new changes to the live counts."""
         with self._feed_lock:
             while (page := self._next_page()).changes:
                 changes = sorted(map(_decode_change, page.changes), key=lambda each: each.at)
@@ -86,14 +97,17 @@ class Replica:
                     break
 
     def changes_ahead(self) -> Iterator[Change]:
-        """What the feed holds beyond this mirror, without applying it."""
+        """Yield the feed's changes after this replica's position, without applying them."""
         position = self.position
         while (page := self.store.read_feed(position)).changes:
             yield from map(_decode_change, page.changes)
             position = page.position
 
     def checkpoint(self) -> None:
-        """Save the state now and then, so that the bounded feed always reaches back to it."""
+        """Save a snapshot if enough changes have come since the last one.
+
+        The feed is bounded, and must always reach back to the snapshot.
+        """
         with self._feed_lock:
             # A snapshot grows with the catalogue, and should cost less than the writes it covers.
             threshold = min(len(self.live.catalogue) // _ITEMS_PER_CHANGE, FEED_LENGTH // 4)
@@ -106,7 +120,7 @@ class Replica:
             self.store.delete_blob(_blob_name(epoch))
 
     def rebase(self, trending: Trending) -> None:
-        """Give every mirror counts that were made fresh from the histories, as of `position`."""
+        """Publish counts recomputed from the histories, as of `position`, to all replicas."""
         with self._feed_lock:
             self.live.trending = trending
             epoch = uuid.uuid4().hex.encode()
@@ -123,7 +137,11 @@ class Replica:
         return self.store.read_feed(self.position)
 
     def _adopt_catalogue(self, whole: ItemPage) -> None:
-        """Changes only what differs, so that lists wait for the lock no longer than usual."""
+        """Replace the catalogue with the store's, after the store has lost changes.
+
+        Only the items that differ are updated, so that lists wait for the lock no longer than
+        usual.
+        """
         catalogue, stored = self.live.catalogue, dict(_items_of(whole))
         changed, lost = [], []
         for code, held in enumerate(catalogue.items):

@@ -1,4 +1,4 @@
-"""The store in a folder: one SQLite file that the processes of one machine share."""
+"""The SQLite store: one file in a folder, shared by the processes of one machine."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
@@ -215,6 +215,7 @@ class SqliteStore(Store):
         self._database.close()
 
     def _drop_orphaned_chunks(self) -> None:
+        """Delete the chunks of blobs that are gone, in one short transaction each."""
         orphaned = "SELECT blob, number FROM chunks WHERE blob NOT IN (SELECT id FROM blobs)"
         for chunk in self._read(orphaned):
             with self._writing() as db:
@@ -222,7 +223,10 @@ class SqliteStore(Store):
 
 
 def _padding(size: int) -> bytes:
-    """Up to an eighth more. An UPDATE that keeps a row's size writes only its changed pages."""
+    """Zeros that round a document's size up, by at most an eighth.
+
+    An UPDATE that keeps a row's size writes only its changed pages.
+    """
     return bytes(-size % (1 << (size // 16).bit_length()))
 
 

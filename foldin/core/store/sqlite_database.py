@@ -48,12 +48,14 @@ PRAGMA journal_size_limit = 16000000;
 """
 
 _ROWS_PER_STATEMENT = 32
-"""Few enough that the statement of every length stays prepared."""
+"""The rows in one INSERT: few enough that a statement of each length stays prepared."""
 _LOCK_POLL_SECONDS = 0.001
 _LOCK_POLLS = 5_000
 
 
 class Database:
+    """A SQLite file in WAL mode. Its errors are raised as `StoreUnavailable`."""
+
     def __init__(self, folder: Path) -> None:
         self._path = _private_folder(folder) / "foldin.sqlite"
         self._local = threading.local()
@@ -66,7 +68,7 @@ class Database:
             raise
 
     def read(self, query: str, *values: Any) -> list[Any]:
-        """All rows of one statement, which sees one state of the store and waits for nobody."""
+        """Run one query and return all rows. It sees one snapshot, and never waits for a writer."""
         try:
             return self._connection().execute(query, values).fetchall()
         except apsw.Error as error:
@@ -74,6 +76,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[apsw.Connection]:
+        """A write transaction, committed at the end of the block or rolled back on an error."""
         try:
             connection = self._connection()
             connection.execute("BEGIN IMMEDIATE")
@@ -103,6 +106,7 @@ class Database:
         return connection
 
     def _prepare(self) -> None:
+        """Create the schema in a new file, and check the format of an existing one."""
         if not self._format():
             self._path.chmod(0o600)
             self._switch_to_wal()
@@ -131,8 +135,11 @@ class Database:
 
 
 def insert_rows(db: apsw.Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Runs the statement with many rows in place of its `{}`. After each statement, a busy
-    worker's thread waits for the interpreter again, and holds up every other writer meanwhile."""
+    """Insert rows in bulk, putting many at a time in place of the statement's `{}`.
+
+    After each statement the thread must take the GIL again, which in a busy worker holds up every
+    other writer.
+    """
     for start in range(0, len(rows), _ROWS_PER_STATEMENT):
         part = rows[start : start + _ROWS_PER_STATEMENT]
         marks = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
@@ -140,12 +147,16 @@ def insert_rows(db: apsw.Connection, statement: str, rows: Sequence[tuple[Any, .
 
 
 def _wait_for_lock(polls: int) -> bool:
-    """SQLite's own handler backs off to 100 ms, and so misses the gaps in an import."""
+    """A busy handler that polls for the write lock at a fixed interval.
+
+    SQLite's own backs off to 100 ms, and so misses the gaps between an import's transactions.
+    """
     time.sleep(_LOCK_POLL_SECONDS)
     return polls < _LOCK_POLLS
 
 
 def _private_folder(folder: Path) -> Path:
+    """Create the store's folder, for its owner only, and check that it is writable."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except FileExistsError:

@@ -1,4 +1,7 @@
-"""Every write to users and items: read, change in Python, and write back unless overtaken."""
+"""Edits of users and items, and the writer that applies them.
+
+Writes are optimistic: read, apply the edit, compare-and-swap, and retry on a conflict.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -17,16 +20,23 @@ from foldin.core.store.base import StoredUser, UserWrite
 from foldin.core.store.replica import Replica
 
 type UserEdit = Callable[[User], User | None]
-"""Returns the user as they should be: the same object for no change, None to delete them.
-An unknown user comes as `NOBODY`. An edit may run more than once."""
+"""Maps a user to their new state: the same object for no change, or None to delete them.
+
+An unknown user is passed as `NOBODY`. An edit may run more than once.
+"""
 
 type ItemEdit = Callable[[Item], Item]
-"""An unknown item comes with no attributes. An edit may run more than once."""
+"""Maps an item to its new state.
+
+An unknown item is passed with no attributes. An edit may run more than once.
+"""
 
 _ITEMS_PER_WRITE = 500
 
 
 def adding(new: History, *, add_up: bool = False) -> UserEdit:
+    """An edit that adds records to a user's history. `History.merged` explains `add_up`."""
+
     def edit(user: User) -> User:
         merged = user.history.merged(new, add_up=add_up)
         return user if merged is user.history else User(merged, user.attributes)
@@ -60,23 +70,26 @@ def updating_item(changes: Changes) -> ItemEdit:
 
 
 class StoreWriter:
+    """Applies edits to the store. Every write to a user or an item goes through it."""
+
     def __init__(self, replica: Replica, types: EventTypes) -> None:
         self._replica = replica
         self._store = replica.store
         self._types = types
 
     def item_codes(self, item_ids: Sequence[str]) -> Codes:
-        """The items' codes. Items that are new to the store get theirs now."""
+        """Return the items' codes, first adding any that are new to the store."""
         self.add_items(item_ids)
         return self._replica.live.catalogue.encode(item_ids)
 
     def add_items(self, item_ids: Iterable[str]) -> None:
+        """Add the items that are not in the catalogue yet, with no attributes."""
         codes = self._replica.live.catalogue.codes
         if new := [item_id for item_id in item_ids if item_id not in codes]:
             self.edit_items(dict.fromkeys(new, lambda item: item))
 
     def edit_items(self, edits: Mapping[str, ItemEdit]) -> int:
-        """Returns how many items changed."""
+        """Apply edits by item id, creating unknown items. Returns how many changed."""
         pending, changed = list(edits.items()), 0
         for start in range(0, len(pending), _ITEMS_PER_WRITE):
             while True:
@@ -92,9 +105,10 @@ class StoreWriter:
         return changed
 
     def edit_users(self, edits: Mapping[str, UserEdit], *, announce: bool = True) -> int:
-        """Returns how many users changed. If an edit raises on its first run, none has.
+        """Apply edits by user id. Returns how many users changed.
 
-        Without `announce` the feed hears nothing: a bulk import recounts popularity instead.
+        If an edit raises on its first run, nothing is written. Without `announce`, no changes are
+        appended to the feed: a bulk import recounts popularity instead.
         """
         pending, changed = list(edits), 0
         while pending:
@@ -111,6 +125,7 @@ class StoreWriter:
         return changed
 
     def _edited_items(self, edits: Iterable[tuple[str, ItemEdit]]) -> tuple[int, dict[int, bytes]]:
+        """The catalogue version that the edits saw, and the documents that they changed."""
         live, documents, first_seen = self._replica.live, {}, now()
         with live.lock:
             catalogue = live.catalogue
@@ -125,6 +140,7 @@ class StoreWriter:
             return catalogue.version, documents
 
     def _edited_user(self, stored: StoredUser, edit: UserEdit, announce: bool) -> UserWrite | None:
+        """The write that an edit calls for, or None if it changes nothing."""
         before = User.unpack(stored.document)
         try:
             after = edit(before)

@@ -1,4 +1,4 @@
-"""A replica takes over, and the store goes back to what that replica had."""
+"""Failovers that lose writes: a Redis replica is promoted before it has received them."""
 
 from contextlib import ExitStack, suppress
 
@@ -24,7 +24,7 @@ USERS = [f"user {number}" for number in range(30)]
 
 
 class Process:
-    """What a worker or an import holds of the store."""
+    """The store, replica and writer of one worker or import."""
 
     def __init__(self, store):
         self.store = store

@@ -1,7 +1,7 @@
-"""The store in Redis: on one server, behind Sentinel, or on a cluster.
+"""The Redis store: on one server, behind Sentinel, or on a cluster.
 
 `store` and its parts (`users`, `head`, `items`, `blobs`, `scripts`) know the keys. Below them,
-`router` takes each command to the `node` that the `topology` names.
+`router` sends each command to the `node` that the `topology` names.
 """
 
 from foldin.core.store.redis.store import RedisStore

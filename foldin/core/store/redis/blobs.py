@@ -1,6 +1,6 @@
 """Blobs in Redis: chunks, and a manifest that names them.
 
-Chunks expire until the manifest takes them over, so a writer that is killed leaks none.
+Chunks have an expiry until the manifest is swapped in, so a writer that is killed leaks none.
 """
 
 import uuid
@@ -23,7 +23,7 @@ class RedisBlobs:
 
     def read(self, name: str) -> bytes | None:
         key, tried = self._key(name), None
-        # A chunk is missing when the blob was replaced meanwhile; else the blob is lost.
+        # If a chunk is missing, retry with a newer manifest. Without one, the blob is lost.
         while (manifest := self._router.call("GET", key)) and manifest != tried:
             chunks = [self._router.call("GET", chunk) for chunk in _chunk_keys(key, manifest)]
             if None not in chunks:
@@ -55,6 +55,7 @@ class RedisBlobs:
         self._replace(self._key(name), b"")
 
     def _replace(self, key: str, manifest: bytes) -> None:
+        """Atomically swap in a manifest, or none if it is empty, and delete the old chunks."""
         chunk_keys, outcome = _chunk_keys(key, manifest), 0
         while not outcome:
             old = self._router.call("GET", key) or b""

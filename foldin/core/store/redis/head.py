@@ -1,9 +1,9 @@
-"""The head of the catalogue, and noticing when Redis has lost some that this process had seen.
+"""Tracks the catalogue's latest version, to detect when Redis loses item writes.
 
-Histories name items by code, and the next new item gets the next code. After a failover that lost
-new items, their codes would go to others, and histories and workers would name the wrong item.
-Two things prevent that: a process that has seen a lost write can write no more (here), and the
-lost codes are retired (in `items`).
+Histories name items by code, and each new item gets the next code. If a failover lost new items,
+their codes would go to others, and histories and workers would name the wrong item. Two things
+prevent that: a process that has read a lost write cannot write until it recovers (here), and the
+lost codes get tombstones (in `items`).
 """
 
 import re
@@ -15,29 +15,39 @@ from foldin.core.store.redis.router import Router
 
 
 class Stamp(NamedTuple):
+    """The state of the catalogue after a write, as stored in the head's `stamp` field."""
+
     version: int = 0
     codes: int = 0
-    """How many have been given out."""
+    """How many item codes have been assigned."""
     replication_id: str = "none"
-    """The replication id of the server that wrote this version. A promotion or a restart draws
-    a new one, so the last version that Redis holds of each replication_id tells what has survived."""
+    """The replication id of the server that wrote this version.
+
+    A promotion or a restart draws a new one. The head keeps the last version written under each id,
+    which shows what has survived.
+    """
 
     def __str__(self) -> str:
         return f"{self.version} {self.codes} {self.replication_id}"
 
 
 class Head:
+    """The catalogue's head key, and the newest stamp that this process has read from it."""
+
     def __init__(self, router: Router, key: str) -> None:
         self.key = key
         self.query: Command = ("HGET", key, "stamp")
         self.seen = Stamp()
-        """At or beyond all that this process has read of the catalogue."""
+        """At least as new as everything that this process has read of the catalogue."""
         self._router = router
         self._reply: bytes | None = None
         self._lock = threading.Lock()
 
     def advance(self, reply: bytes | None) -> bool:
-        """Take in the reply to `query`. False, from then on, once Redis lacks what was `seen`."""
+        """Update `seen` from a reply to `query`.
+
+        Returns False, then and on every later call, if Redis has lost the version in `seen`.
+        """
         if reply == self._reply:
             return True
         with self._lock:

@@ -34,12 +34,16 @@ class RedisItems:
         self.head = Head(router, f"{self._prefix}:head")
 
     def check(self) -> Stamp:
+        """Read the newest stamp, as `check_reply` does."""
         return self.check_reply(self._router.call(*self.head.query))
 
     def check_reply(self, head_reply: bytes | None) -> Stamp:
-        """The newest stamp, unless Redis has lost a part of what this process has read."""
+        """Return the newest stamp, given a reply to the head's query.
+
+        Raises `CatalogueDataLoss` if Redis has lost item writes that this process has read.
+        """
         self._advance(head_reply)
-        # In a cluster, histories outlive items that only their own master had.
+        # In a cluster, a failover can lose items that histories on other masters still name.
         if self._router.clustered and (connects := self._router.connects) != self._connects:
             self._tombstone_lost_codes(at_least=0)
             self._connects = connects
@@ -73,7 +77,10 @@ class RedisItems:
         return CatalogueDataLoss(self._recover)
 
     def refuse_once_after_recovery(self) -> None:
-        """A thread may have encoded the histories that it now brings with the old catalogue."""
+        """Fail each thread's first write of users after a recovery.
+
+        The thread may have encoded those histories with the old catalogue's codes.
+        """
         if getattr(self._this_thread, "recoveries", 0) != self._recoveries:
             self._this_thread.recoveries = self._recoveries
             raise self.data_loss_error()
@@ -84,7 +91,7 @@ class RedisItems:
         return self.head.seen
 
     def _write(self, stamp: Stamp, documents: Mapping[int, bytes]) -> bool:
-        # These still hold when the script finds the catalogue at the same stamp.
+        # The script runs only at the same stamp, so these versions cannot be stale.
         old_versions = self._router.batch([("HGET", self._index(code), code) for code in documents])
         codes = max(stamp.codes, max(documents) + 1)
         after = Stamp(stamp.version + len(documents), codes, self.head.current_replication_id())
@@ -102,7 +109,7 @@ class RedisItems:
         return bool(self._router.commit([script(WRITE_ITEMS, keys, arguments)])[0])
 
     def _tombstone_lost_codes(self, at_least: int) -> None:
-        """Fills the catalogue up to the most codes that any writer of a history has known."""
+        """Write tombstones for the codes that histories may hold and the catalogue lacks."""
         known = self._router.batch([("HGET", shard.totals, "codes") for shard in self._shards.all])
         codes = max(at_least, *(int(each or 0) for each in known))
         while (stamp := self._advance(self._router.call(*self.head.query))).codes < codes:
@@ -110,7 +117,10 @@ class RedisItems:
             self._write(stamp, dict.fromkeys(lost, TOMBSTONE))
 
     def _recover(self, adopt: Callable[[ItemPage], None]) -> None:
-        """The old head stays, and so writes are refused, until `adopt` has returned."""
+        """Read the whole catalogue again, and pass it to `adopt`.
+
+        The old head stays, so that writes are refused, until `adopt` has returned.
+        """
         fresh = RedisItems(self._router, self._store_prefix, self._shards)
         fresh._tombstone_lost_codes(at_least=self.head.seen.codes)
         documents, version = [], 0

@@ -22,8 +22,10 @@ type Command = tuple[str | bytes | int | memoryview, ...]
 FAILURES = (redis.RedisError, redis.RedisClusterException, hiredis.HiredisError, OSError)
 
 _MAX_UNCHECKED_IDLE_SECONDS = 0.1
-"""A connection that has been idle for longer is checked first. The check is a system call, after
-which a thread has to wait for the interpreter again."""
+"""A connection that has been idle for longer is checked before use.
+
+The check is a system call, after which the thread must wait for the GIL again.
+"""
 _BYTES_PER_READ = 65_536
 
 
@@ -32,6 +34,8 @@ class CommandRefused(StoreUnavailable):
 
 
 class _RawConnection:
+    """The socket of a connection that redis-py opened, with a hiredis parser."""
+
     def __init__(self, opened: Any) -> None:
         self._opened = opened
         self._socket: socket.socket = opened._sock
@@ -67,11 +71,11 @@ class _RawConnection:
 
 
 type Sent = _RawConnection | Exception
-"""Where the replies to some commands will arrive, or why none will."""
+"""The connection on which replies will arrive, or the error that sending met."""
 
 
 class Node:
-    """Any thread may use it."""
+    """A thread-safe pool of connections to one server."""
 
     def __init__(self, address: Address, url: RedisUrl) -> None:
         self.address = address
@@ -91,6 +95,7 @@ class Node:
         return dict(line.partition(":")[::2] for line in self.call("INFO").decode().splitlines())
 
     def send(self, commands: Sequence[Command]) -> Sent:
+        """Send commands without waiting. Pass the result to `receive`."""
         connection = None
         try:
             connection = self._connection()
@@ -114,13 +119,14 @@ class Node:
         return replies
 
     def explain(self, error: Exception) -> StoreUnavailable:
+        """Convert a Redis error to a `StoreUnavailable` whose message holds no password."""
         if isinstance(error, redis.OutOfMemoryError):
             return CommandRefused(f"Redis at {self.address} is full: raise its maxmemory")
         kind = CommandRefused if isinstance(error, redis.ResponseError) else StoreUnavailable
         return kind(f"Redis at {self.address} failed: {self._url.without_passwords(str(error))}")
 
     def close(self) -> None:
-        """The next command connects again."""
+        """Close the idle connections. The next command connects again."""
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()

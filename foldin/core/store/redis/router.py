@@ -1,4 +1,4 @@
-"""Takes batches of commands to the servers that hold their keys."""
+"""Routes batches of commands to the Redis servers that hold their keys."""
 
 import time
 from collections import defaultdict
@@ -20,7 +20,10 @@ _REPLICA_MILLISECONDS = 2_000
 
 
 class Router:
-    """A command is sent again only where a cluster has answered that it did not run it."""
+    """Sends commands to the right masters, and follows a cluster's redirections.
+
+    A command is sent again only where a cluster has answered that it did not run it.
+    """
 
     def __init__(self, url: RedisUrl, wait_for_replicas: int) -> None:
         self.topology = find_topology(url)
@@ -31,18 +34,19 @@ class Router:
 
     @property
     def connects(self) -> int:
-        """Grows with each new connection, and so at each failover."""
+        """How many connections have been opened. It grows at each failover."""
         return sum([node.connects for node in [*self._nodes.values()]])
 
     def call(self, *command: str | bytes | int | memoryview) -> Any:
+        """Run one command and return its raw reply."""
         return self.batch([command])[0]
 
     def commit(self, commands: Sequence[Command]) -> list[Any]:
-        """A batch of writes that are to be acknowledged, and so must reach the replicas first."""
+        """Run a batch of writes, and wait until the configured number of replicas have them."""
         return self.batch(commands, self._replicas)
 
     def batch(self, commands: Sequence[Command], replicas: int = 0) -> list[Any]:
-        """The raw replies, after one round trip. Other clients may be served in between."""
+        """Pipeline commands in one round trip, and return the raw replies. It is not atomic."""
         if not commands:
             return []
         if self.clustered:
@@ -55,6 +59,7 @@ class Router:
         return replies
 
     def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        """Read many string keys, which may lie on different masters."""
         if self.clustered or not keys:
             return self.batch([("GET", key) for key in keys])
         return list(self.call("MGET", *keys))
@@ -68,7 +73,7 @@ class Router:
             node.close()
 
     def _scatter(self, commands: Sequence[Command], replicas: int) -> list[Any]:
-        """Asks all masters before it waits for any."""
+        """Run a batch on a cluster, sending to every master before waiting for any."""
         rows_of: defaultdict[Node, list[int]] = defaultdict(list)
         for row, command in enumerate(commands):
             rows_of[self.node_of(str(command[_FIRST_KEY.get(command[0], 1)]))].append(row)
@@ -88,7 +93,7 @@ class Router:
         return replies
 
     def _follow(self, command: Command, node: Node, reply: Any, replicas: int) -> Any:
-        """Goes after a key that has moved, and waits while a script's keys are on two servers."""
+        """Retry a command after MOVED or ASK, or TRYAGAIN while its keys are on two servers."""
         home, until = node, time.monotonic() + _RESHARDING_SECONDS
         while isinstance(reply, AskError | TryAgainError) and time.monotonic() < until:
             commands = [command]
@@ -107,11 +112,12 @@ class Router:
         return reply
 
     def _failure(self, node: Node, error: Exception) -> StoreUnavailable:
+        """Convert an error for the caller. If the server is down or demoted, tell the topology."""
         if isinstance(error, StoreUnavailable):
             return error
         is_demoted = isinstance(error, redis.ReadOnlyError | ClusterDownError)
         if is_demoted or not isinstance(error, redis.ResponseError):
-            node.close()  # its other connections are no better, and its name may lead elsewhere now
+            node.close()  # its idle connections are stale too, and its DNS name may have moved
             self.topology.report_failure(node.address)
         return node.explain(error)
 

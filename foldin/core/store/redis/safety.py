@@ -21,7 +21,10 @@ _AOF_WARNING = (
 
 
 def check_durability(topology: Topology, url: RedisUrl) -> None:
-    """Of every master, and of every replica that answers, since it may be the next master."""
+    """Raise `StoreRefused`, with the commands that fix it, if a server's settings are unsafe.
+
+    Checks every master, and every replica that answers, since it may be the next master.
+    """
     by_server = {address: _unsafe_settings(address, url) for address in topology.masters()}
     for address in topology.replicas():
         with suppress(StoreUnavailable):
@@ -52,7 +55,7 @@ def _unsafe_settings(address: Address, url: RedisUrl) -> dict[str, str]:
 
 
 def _settings(node: Node) -> dict[str, str]:
-    """Those that the server shows. A hosted one hides CONFIG, but has two of them in INFO."""
+    """Read the durability settings. A hosted server hides CONFIG, but shows two in INFO."""
     info = node.info()
     shown = {"appendonly": "yes" if info.get("aof_enabled") == "1" else "no"}
     if policy := info.get("maxmemory_policy"):

@@ -12,15 +12,18 @@ from foldin.core.store.redis.node import Command
 
 
 def script(source: str, keys: Sequence[str], arguments: Iterable[str | bytes | int]) -> Command:
-    """The source goes with every call: it is short, and a restarted Redis cannot have lost it."""
+    """Build an EVAL command.
+
+    The source goes with every call: it is short, and a restarted Redis has lost its script cache.
+    """
     return ("EVAL", source, len(keys), *keys, *arguments)
 
 
 # KEYS: each user's totals, activity, feed, document and vector; then the catalogue's head, if it
 # is on this server.
-# ARGV: the time, the feed's length, and the version, codes and replication_id that the writer has seen; then
-# each user's id, revision, parts, document and change. `parts` has a "d" if there is a document
-# and a "c" if there is a change.
+# ARGV: the time, the feed's length, and the three parts of the stamp that the writer has seen;
+# then each user's id, revision, parts, document and change. `parts` has a "d" if there is a
+# document and a "c" if there is a change.
 # Returns nothing, and writes nothing, if the catalogue has lost that version.
 WRITE_USERS = """
 local now, version, codes = tonumber(ARGV[1]), tonumber(ARGV[3]), tonumber(ARGV[4])
@@ -67,8 +70,8 @@ end
 """
 
 # KEYS: the head, the list of pages; then each item's index, new page and old page.
-# ARGV: the stamp expected, the new stamp, its replication_id and its version; then each item's code, entry,
-# new version and old version (0 for none).
+# ARGV: the stamp expected, the new stamp, its replication id and its version; then each item's
+# code, entry, new version and old version (0 for none).
 WRITE_ITEMS = """
 if (redis.call('HGET', KEYS[1], 'stamp') or '0 0 none') ~= ARGV[1] then return 0 end
 redis.call('HSET', KEYS[1], 'stamp', ARGV[2], ARGV[3], ARGV[4])

@@ -9,13 +9,17 @@ SHARDS = 32
 
 
 def _tag(number: int) -> int:
-    """The first in the middle of a shard's own range of a cluster's slots. Were the shard's number
-    its tag, half of 8 masters would get no shard."""
+    """A shard's hash tag: the first number that hashes to the middle of its range of slots.
+
+    With the shard's own number as its tag, half of 8 masters would get no shard.
+    """
     middle = (2 * number + 1) * REDIS_CLUSTER_HASH_SLOTS // (2 * SHARDS)
     return next(tag for tag in count() if abs(key_slot(b"%d" % tag) - middle) < 64)
 
 
 class Shard:
+    """The keys of one shard."""
+
     def __init__(self, prefix: str) -> None:
         self.totals = f"{prefix}:totals"
         self.feed = f"{prefix}:feed"
@@ -24,7 +28,7 @@ class Shard:
         """The user ids, scored by revision, and so by the time of the last write."""
         self.documents = f"{prefix}:u:"
         self.vectors = f"{prefix}:v:"
-        """Like `documents`, it makes a key with a user's id."""
+        """A key prefix, like `documents`: the user's id follows it."""
 
 
 class Shards:

@@ -1,4 +1,4 @@
-"""The store's methods, each handed to the part that knows its keys."""
+"""`RedisStore`, which delegates users, items and blobs to the modules that know their keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
@@ -66,7 +66,10 @@ class RedisStore(Store):
         return self._users.write(writes, now())
 
     def ensure_durable(self) -> None:
-        """A replica that has this write to each master has all that came before it."""
+        """Make a dummy write to each master, and wait for its replicas.
+
+        They apply writes in order, so one that has this write has all earlier ones.
+        """
         if self._waits_for_replicas:
             self._router.commit([("SET", key, now(), "PX", 1) for key in self._confirmations])
 

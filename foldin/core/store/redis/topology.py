@@ -23,6 +23,8 @@ _SECONDS_BETWEEN_DISCOVERIES = 0.1
 
 
 class Topology(ABC):
+    """The masters and replicas of a Redis deployment."""
+
     clustered = False
     """Whether the keys of one command must share a hash tag."""
 
@@ -34,17 +36,18 @@ class Topology(ABC):
 
     @abstractmethod
     def replicas(self) -> list[Address]:
-        """Those that a failover could promote."""
+        """The replicas that a failover could promote."""
 
     @abstractmethod
     def report_failure(self, address: Address) -> None:
-        """Hear that a server has failed, or is not the master that it was taken for."""
+        """Note that a server has failed or is no longer a master, to prompt a new discovery."""
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 def find_topology(url: RedisUrl) -> Topology:
+    """Connect, and detect whether the URL names one server, Sentinels or a cluster."""
     try:
         if url.master_name:
             return _Sentinels(url, url.master_name)
@@ -89,14 +92,14 @@ class _OneServer(Topology):
         return []
 
     def report_failure(self, address: Address) -> None:
-        """There is nowhere else to go."""
+        """Do nothing: there is no other server to turn to."""
 
     def close(self) -> None:
-        """Nothing is open."""
+        """Do nothing: no connection is held."""
 
 
 class _Discovered(Topology):
-    """Looks for its masters on a thread of its own, so that no request waits for that."""
+    """A topology that rediscovers its masters on a background thread, so no request waits."""
 
     def __init__(self, client: Any, at_least_every: float | None) -> None:
         self._client = client
@@ -138,7 +141,7 @@ class _Sentinels(_Discovered):
         except MasterNotFoundError:
             reasons = "; ".join(_why_no_master(url, address) for address in url.addresses)
             raise StoreUnavailable(f"no Sentinel names a master: {reasons}") from None
-        # A replaced master can go on taking writes, which are lost, so no failure tells of it.
+        # Poll: a replaced master can go on taking writes, which are lost, without any error.
         super().__init__(client, at_least_every=0.4)
 
     def master_of(self, key: str) -> Address:
@@ -155,7 +158,7 @@ class _Sentinels(_Discovered):
 
 
 def _why_no_master(url: RedisUrl, address: Address) -> str:
-    """redis-py's own account runs to a thousand characters for each sentinel."""
+    """One short reason why a Sentinel names no master. redis-py's runs to 1,000 characters."""
     try:
         with closing(Node(address, url.of_sentinels())) as node:
             node.call("SENTINEL", "MASTER", url.master_name or "")

@@ -1,4 +1,4 @@
-"""What a Redis URL says. redis-py reads it, but for a list of hosts and a Sentinel's parts."""
+"""Parses Redis URLs: what redis-py accepts, plus several hosts and Sentinel's parts."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -30,10 +30,10 @@ class Address(NamedTuple):
 @dataclass(frozen=True)
 class RedisUrl:
     addresses: list[Address]
-    """Of the sentinels if there is a `master_name`, and else of Redis itself."""
+    """The Sentinels if there is a `master_name`, or else the Redis servers."""
     master_name: str | None
     options: dict[str, Any] = field(repr=False)
-    """For a redis-py connection, with its `connection_class` if that is not the usual one."""
+    """The arguments of a redis-py connection, with `connection_class` unless it is the default."""
     sentinel_login: dict[str, str | None] = field(repr=False)
 
     @classmethod
@@ -44,7 +44,7 @@ class RedisUrl:
             raise InvalidInput(_SHAPES) from None
 
     def of_sentinels(self) -> RedisUrl:
-        """They share Redis's transport, but have their own login, and no database."""
+        """The URL for the Sentinels: the same transport, with their own login and no database."""
         shared = ("socket_", "ssl_", "connection_class")
         options = {name: value for name, value in self.options.items() if name.startswith(shared)}
         return replace(self, options=options | self.sentinel_login | _FIXED)

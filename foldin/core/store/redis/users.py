@@ -97,17 +97,17 @@ class RedisUsers:
         page = ("+inf", "WITHSCORES", "LIMIT", 0, page_size)
         step = math.gcd(partition.total, SHARDS)  # shards and partitions go by the same hash
         for shard in self._shards.all[partition.number % step :: step]:
-            # A user who is written meanwhile moves to the end, and is met there again.
-            met: set[bytes] = set()
+            # A user who is written during the scan moves to the end, and would come twice.
+            visited: set[bytes] = set()
             start = b"%d" % written_since
             while listed := self._router.call("ZRANGEBYSCORE", shard.activity, start, *page):
-                ids = (each.decode() for each in listed[::2] if each not in met)
+                ids = (each.decode() for each in listed[::2] if each not in visited)
                 stored = self.read(list(filter(partition.holds, ids)))
                 if users := [user for user in stored if user.revision != ABSENT]:
                     yield users
                 if len(listed) < 2 * page_size:
                     break
-                met.update(listed[::2])
+                visited.update(listed[::2])
                 start = b"(" + listed[-1]
 
     def write_count(self) -> int:
@@ -117,8 +117,11 @@ class RedisUsers:
         return sum(int(reply or 0) for reply in replies)
 
     def read_feed(self, after: FeedPosition) -> FeedPage:
-        """A change's id is its revision, then that of the change before it. Counting changes
-        instead, a reader would skip as many new ones as a failover had lost."""
+        """Read each shard's stream after its position.
+
+        An entry's id is its revision, then that of the entry before it, which reveals a gap. If
+        positions were counts, a reader would skip as many new changes as a failover had lost.
+        """
         position = dict(zip(self._feeds, after or (0,) * SHARDS, strict=True))
         xread = ("XREAD", "COUNT", FEED_PAGE, "STREAMS")
         ids = [b"%d-%d" % (last, last) for last in position.values()]
@@ -139,7 +142,7 @@ class RedisUsers:
         return shard.documents + user_id, shard.vectors + user_id
 
     def _script_batches(self, user_ids: Sequence[str]) -> list[list[int]]:
-        """The rows, in short batches that one script can take: in a cluster, those of one shard."""
+        """Group the rows into short batches for one script each: in a cluster, by shard."""
         rows_of: defaultdict[Shard | None, list[int]] = defaultdict(list)
         for row, user_id in enumerate(user_ids):
             rows_of[self._shards.of(user_id) if self._router.clustered else None].append(row)
