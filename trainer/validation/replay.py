@@ -57,7 +57,6 @@ class Replay:
         self.live = Live(past.catalogue.listing(self._listed), count_trending(past))
         self.model = with_new_items(model, self.live)
         self._baseline = model.bias_svd and BiasOnly(past, model.bias_svd.scale)
-        self._liked_kinds = set(self.types.kinds[self.types.weights > 0].tolist())
 
     def hidden(self) -> Iterator[Case]:
         """A case for each user with hidden records. These do not change `live`."""
@@ -88,7 +87,7 @@ class Replay:
         liked = {
             item
             for item, kind, value, _ in case.future.tolist()
-            if (value >= mean if kind == RATING else kind in self._liked_kinds and not value <= 0)
+            if (value >= mean if kind == RATING else self.types.is_positive_event(kind, value))
         }
         return np.array(sorted(liked), np.int32)
 

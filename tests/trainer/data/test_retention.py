@@ -28,10 +28,10 @@ def records_of(store, user_id):
 def test_old_events_go_but_ratings_and_untimed_rows_stay(store):
     untimed, rating = Record(2, "view", None, NO_TIME), Record(3, None, 4.0, now() - 900 * DAY)
     add(store, "ada", untimed, rating, OLD, RECENT)
-    position = store.feed_position()
+    position = store.read_feed(()).position
     assert drop_old_events(store, MONTH) == 1
     assert records_of(store, "ada") == [untimed, rating, RECENT]
-    assert store.feed_position() == position
+    assert store.read_feed(()).position == position
 
 
 def test_nothing_is_written_without_the_setting_or_without_old_events(store):
