@@ -3,12 +3,17 @@
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, overload
+from typing import Any, Concatenate, Protocol, overload
 
 from foldin.client.call import Call
 
-if TYPE_CHECKING:
-    from foldin.client.clients import AsyncClient, Client
+
+class _SyncSender(Protocol):
+    def _send[Reply](self, call: Call[Reply]) -> Reply: ...
+
+
+class _AsyncSender(Protocol):
+    async def _send[Reply](self, call: Call[Reply]) -> Reply: ...
 
 
 class route[**Arguments, Reply]:  # noqa: N801 (a decorator, like `property`)
@@ -22,10 +27,10 @@ class route[**Arguments, Reply]:  # noqa: N801 (a decorator, like `property`)
         self._method = method
 
     @overload
-    def __get__(self, client: Client, owner: type) -> Callable[Arguments, Reply]: ...
+    def __get__(self, client: _SyncSender, owner: type) -> Callable[Arguments, Reply]: ...
     @overload
     def __get__(
-        self, client: AsyncClient, owner: type
+        self, client: _AsyncSender, owner: type
     ) -> Callable[Arguments, Coroutine[Any, Any, Reply]]: ...
     @overload
     def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...

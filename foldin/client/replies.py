@@ -1,13 +1,16 @@
-"""The types of the replies. At run time they are plain dicts.
+"""The types of the replies, for both the clients and the service. At run time they are dicts.
 
-The service has its own copy, which a client cannot import: a caller's project may well have a
-package named `app` too. A test holds the two copies equal.
+A class's docstring here is its description in the OpenAPI document.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
 
 Document = dict[str, Any]
 """An item's or a user's id, beside its attributes."""
+Strategy = Literal[
+    "personalized", "rating", "popular", "trending", "newest", "taste", "together", "content"
+]
+"""The method that produced a list."""
 
 
 class Reason(TypedDict):
@@ -25,9 +28,11 @@ class ListedItem(TypedDict):
 
 
 class ItemList(TypedDict):
+    """`degraded` is there only when the store did not answer, and the list may be out of date."""
+
     request_id: str
     model: str | None
-    strategy: str
+    strategy: Strategy
     items: list[ListedItem]
     next_cursor: str | None
     degraded: NotRequired[bool]
@@ -69,6 +74,8 @@ class StoredEvent(TypedDict):
 
 
 class UserHistory(TypedDict):
+    """Oldest first."""
+
     ratings: list[StoredRating]
     events: list[StoredEvent]
 
@@ -78,6 +85,8 @@ class FoundItems(TypedDict):
 
 
 class Accepted(TypedDict):
+    """All the records are stored, durably. A repeat of a stored one counts as accepted."""
+
     accepted: int
 
 
@@ -87,6 +96,8 @@ class Token(TypedDict):
 
 
 class ClickThrough(TypedDict):
+    """`rate` is picks per list, and `low` and `high` bound it with 95% confidence."""
+
     lists: int
     picks: int
     rate: float | None
@@ -95,6 +106,8 @@ class ClickThrough(TypedDict):
 
 
 class ModelVersion(TypedDict):
+    """`share` is the part of the users that it serves now."""
+
     version: str
     created_at: str | None
     share: float
@@ -105,6 +118,8 @@ class ModelVersion(TypedDict):
 
 
 class Models(TypedDict):
+    """Newest first. While `pinned`, a newly trained version does not replace the active one."""
+
     active: str | None
     canary: str | None
     pinned: bool

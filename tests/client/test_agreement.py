@@ -1,4 +1,4 @@
-"""The clients share no code with the service, so these tests hold the two together."""
+"""The clients' methods and types agree with the service's OpenAPI document."""
 
 import inspect
 import re

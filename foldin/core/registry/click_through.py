@@ -1,8 +1,13 @@
-"""How each model version does with real users: lists served, and the picks that they led to."""
+"""Click-through by model version: positive interactions per list served.
+
+Replies and stored counters call these interactions `picks`.
+"""
 
 import math
 from collections.abc import Mapping
-from typing import Literal, TypedDict
+from typing import Literal
+
+from foldin.client.replies import ClickThrough
 
 Audience = Literal["users", "anonymous"]
 """Counted apart, because only lists that name a user are split between versions."""
@@ -11,24 +16,17 @@ Counted = Literal["lists", "picks"]
 _Z = 1.96  # 95% of a normal distribution lies within this many deviations
 
 
-class ClickThrough(TypedDict):
-    """`rate` is picks per list, and `low` and `high` bound it with 95% confidence."""
-
-    lists: int
-    picks: int
-    rate: float | None
-    low: float | None
-    high: float | None
-
-
 def counter_name(version: str, audience: Audience, counted: Counted) -> str:
     return f"{version}/{audience}/{counted}"
 
 
 def click_through(counts: Mapping[str, int], version: str, audience: Audience) -> ClickThrough:
-    """A list can lead to several picks, so the interval is the score interval of a Poisson rate:
+    """A version's click-through rate, with a 95% confidence interval.
 
-    (x + z²/2 ± z·√(x + z²/4)) / n, for x picks from n lists.
+    A list can lead to several positive interactions, so this is the score interval of a Poisson
+    rate. For x interactions from n lists:
+
+    (x + z²/2 ± z·√(x + z²/4)) / n
     """
     lists = counts.get(counter_name(version, audience, "lists"), 0)
     picks = counts.get(counter_name(version, audience, "picks"), 0)
