@@ -13,11 +13,11 @@ from uvicorn.supervisors import Multiprocess
 
 from foldin.app import logs
 from foldin.app.loopback import is_loopback
+from foldin.app.threads import use_one_thread
 from foldin.core.errors import InvalidInput
 from foldin.core.settings import Settings
 from foldin.core.store.opening import open_store
-
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+lazy from foldin.app.worker import start_worker
 
 
 def serve(settings: Settings) -> None:
@@ -27,7 +27,7 @@ def serve(settings: Settings) -> None:
             f"on {settings.host}, anybody who reaches this machine could read and write: "
             "set FOLDIN_API_KEY, or serve on 127.0.0.1"
         )
-    os.environ.update(_ONE_THREAD)  # more would only slow a single query down
+    use_one_thread()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again when done
     with (
         _bind(settings.host, settings.port) as listener,
@@ -64,9 +64,8 @@ def _metrics_folder() -> TemporaryDirectory[str]:
 
 
 def _start_worker(settings: Settings) -> object:
-    """Imports the numerical libraries only where they are used, and after `_ONE_THREAD`."""
-    gc.set_threshold(100_000)  # until it is ready: nearly all that a start allocates stays
-    from foldin.app.worker import start_worker
+    """Builds a worker's application. Its lazy import loads Faiss, Numba and the metrics."""
+    gc.set_threshold(100_000)  # during start-up, when nearly nothing is garbage
 
     return start_worker(settings)
 

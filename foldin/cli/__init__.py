@@ -1,6 +1,8 @@
-"""The `foldin` command. Each subcommand imports what it needs only when it runs."""
+"""The `foldin` command. Subcommands import lazily, so each loads only what it uses."""
 
 import sys
+from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -25,6 +27,24 @@ cli.command()(models.models)
 cli.command()(models.rollback)
 cli.command()(models.activate)
 cli.command()(export.export)
+
+
+def _print_version(requested: bool) -> None:
+    if requested:
+        typer.echo(f"foldin {version('foldin')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _global_options(
+    _version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -12,6 +12,12 @@ from typing import Annotated
 import typer
 
 from foldin.core.errors import InvalidInput
+lazy from foldin.app.server import serve
+lazy from foldin.cli.loading import import_files
+lazy from foldin.core.settings import Settings, TrainingSettings
+lazy from foldin.core.store.opening import open_store
+lazy from foldin.sample import films_of, write_sample
+lazy from foldin.trainer.pipeline import train
 
 HOST = "127.0.0.1"
 
@@ -20,13 +26,6 @@ def demo(
     port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 8000,
 ) -> None:
     """Serve synthetic sample data from a temporary store."""
-    from foldin.app.server import serve
-    from foldin.cli.loading import import_files
-    from foldin.core.settings import Settings, TrainingSettings
-    from foldin.core.store.opening import open_store
-    from foldin.sample import films_of, write_sample
-    from foldin.trainer.pipeline import train
-
     _check_free(port)
     for name in list(os.environ):  # the user's store, key and tuning are for their own data
         if name.upper().startswith("FOLDIN_"):

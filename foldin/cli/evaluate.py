@@ -3,15 +3,17 @@
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from foldin.cli import flags
 from foldin.core.errors import InvalidInput
-
-if TYPE_CHECKING:
-    from foldin.trainer.evaluate.evaluation import Evaluation
+lazy from foldin.core.settings import TrainingSettings
+lazy from foldin.trainer.data.store_partitions import load_dataset
+lazy from foldin.trainer.evaluate.evaluation import Evaluation
+lazy from foldin.trainer.evaluate.evaluation import evaluate as run_evaluation
+lazy from foldin.trainer.evaluate.report.page import report_page
 
 _SPLITS = {
     "time": "the newest records, replayed one by one",
@@ -46,14 +48,12 @@ def evaluate(
 ) -> None:
     """Measure lists and predictions on held-out records, beside baselines. Publishes nothing."""
     given = dict(locals())
-    from foldin.core.settings import TrainingSettings
-    from foldin.trainer.data.store_partitions import load_dataset
-    from foldin.trainer.evaluate.evaluation import evaluate
 
     if report:
         _check_report(report)
     training = TrainingSettings.from_flags(given)
-    evaluation = evaluate(load_dataset(flags.settings_of_existing(store)), training, split, k)
+    dataset = load_dataset(flags.settings_of_existing(store))
+    evaluation = run_evaluation(dataset, training, split, k)
     if as_json:
         typer.echo(json.dumps({"split": evaluation.split, "k": k, "groups": evaluation.summary()}))
     else:
@@ -71,8 +71,6 @@ def _check_report(file: Path) -> None:
 
 
 def _write_report(evaluation: Evaluation, file: Path) -> None:
-    from foldin.trainer.evaluate.report.page import report_page
-
     typer.echo("Drawing the report…", err=True)
     page = report_page(evaluation, lead=_held_out(evaluation))
     try:

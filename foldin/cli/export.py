@@ -9,6 +9,8 @@ import typer
 
 from foldin.cli import flags
 from foldin.core.errors import InvalidInput
+lazy from foldin.core.store.opening import open_store
+lazy from foldin.io.exporter import export_store
 
 
 def export(
@@ -17,9 +19,6 @@ def export(
     as_json: flags.Json = False,
 ) -> None:
     """Write all records and the factors to a folder. `foldin import DIR` restores the records."""
-    from foldin.core.store.opening import open_store
-    from foldin.io.exporter import export_store
-
     settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:
         if not opened.write_count():  # the wrong store must not pass for a good backup

@@ -1,14 +1,14 @@
 """The flags that several commands share, and the checks on them."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from foldin.core.errors import InvalidInput
-
-if TYPE_CHECKING:
-    from foldin.core.settings import Settings
+lazy from foldin.core.data.durations import parse_duration
+lazy from foldin.core.settings import Settings
+lazy from foldin.core.store.opening import store_folder
 
 Store = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -27,9 +27,6 @@ Seed = Annotated[int | None, typer.Option(help="The same records and seed give t
 
 def settings_of_existing(store: str | None) -> Settings:
     """For a command that brings no data. Opening a mistyped folder would make a store there."""
-    from foldin.core.settings import Settings
-    from foldin.core.store.opening import store_folder
-
     settings = Settings.load(store=store)
     with suppress(PermissionError):  # opening the store explains that
         if (folder := store_folder(settings)) and not (folder / "foldin.sqlite").is_file():
@@ -40,8 +37,6 @@ def settings_of_existing(store: str | None) -> Settings:
 
 
 def seconds_of(flag: str, duration: str) -> float:
-    from foldin.core.data.durations import parse_duration
-
     try:
         return parse_duration(duration).total_seconds()
     except InvalidInput as error:

@@ -11,6 +11,12 @@ from typing import Annotated, Any
 import typer
 
 from foldin.cli import flags
+lazy from foldin.cli.loading import load_contents
+lazy from foldin.core.settings import Settings
+lazy from foldin.core.store.opening import open_store
+lazy from foldin.io.importer import read_files
+lazy from foldin.io.options import ReadOptions
+lazy from foldin.io.report import ImportReport
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -64,13 +70,6 @@ def import_(
     as_json: flags.Json = False,
 ) -> None:
     """Load ratings or events, and attributes; or restore an export."""
-    from foldin.cli.loading import load_contents
-    from foldin.core.settings import Settings
-    from foldin.core.store.opening import open_store
-    from foldin.io.importer import read_files
-    from foldin.io.options import ReadOptions
-    from foldin.io.report import ImportReport
-
     settings = Settings.load(store=store)
     options = ReadOptions(
         columns=columns,

@@ -4,24 +4,22 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import msgspec
 
 from foldin.cli import flags
 from foldin.cli.table import table
-
-if TYPE_CHECKING:
-    from foldin.core.registry.click_through import ClickThrough
-    from foldin.core.registry.registry import ModelState, Registry, Version
-
-    Served = dict[str, ClickThrough]
+lazy from foldin.client.replies import ClickThrough
+lazy from foldin.core.data.records import format_time
+lazy from foldin.core.registry.click_through import click_through
+lazy from foldin.core.registry.registry import ModelState, Registry, Version
+lazy from foldin.core.store.opening import open_store
 
 
 def models(store: flags.Store = None, as_json: flags.Json = False) -> None:
     """List the model versions, their quality and click-through, and which of them serve."""
-    from foldin.core.registry.click_through import click_through
-
     with _registry(store) as registry:
         state, counts = registry.state(), registry.store.read_counts()
     served = {each.name: click_through(counts, each.name, "users") for each in state.versions}
@@ -60,19 +58,12 @@ def activate(
 
 @contextmanager
 def _registry(store: str | None) -> Iterator[Registry]:
-    from foldin.core.registry.registry import Registry
-    from foldin.core.store.opening import open_store
-
     settings = flags.settings_of_existing(store)
     with open_store(settings) as opened:
         yield Registry(opened, settings)
 
 
-def _json(state: ModelState, served: Served | None = None) -> str:
-    import msgspec
-
-    from foldin.core.data.records import format_time
-
+def _json(state: ModelState, served: dict[str, ClickThrough] | None = None) -> str:
     document = msgspec.to_builtins(state)
     document["canary"] = state.canary and state.canary._asdict()
     for version in document["versions"]:
@@ -99,7 +90,7 @@ def _reasons(state: ModelState) -> list[str]:
     return [f"{v.name} was held back: {v.held_back}" for v in state.versions if v.held_back]
 
 
-def _table(state: ModelState, served: Served) -> str:
+def _table(state: ModelState, served: dict[str, ClickThrough]) -> str:
     rows = [_row(each, state) | _use(served[each.name]) for each in reversed(state.versions)]
     return table([rows[0].keys(), *(row.values() for row in rows)])
 

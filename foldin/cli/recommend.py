@@ -4,17 +4,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import typer
+lazy from tqdm import tqdm
 
 from foldin.cli import flags
 from foldin.cli.table import table
 from foldin.core.errors import InvalidInput
-
-if TYPE_CHECKING:
-    from foldin.app.mailing import Mailing
-    from foldin.app.schemas.options import PersonalOptions
+lazy from foldin.app import mailing
+lazy from foldin.app.schemas.fields import InvalidFields, validated
+lazy from foldin.app.schemas.options import PersonalOptions
+lazy from foldin.core.data.records import parse_id
+lazy from foldin.core.store.opening import open_store
 
 
 def recommend(
@@ -35,10 +37,6 @@ def recommend(
     as_json: flags.Json = False,
 ) -> None:
     """Print one user's list, or write everybody's to a file."""
-    from foldin.app import mailing
-    from foldin.core.data.records import parse_id
-    from foldin.core.store.opening import open_store
-
     if everybody == (user_id is not None) or (out and not everybody):
         raise InvalidInput("give either a USER, or --all with an optional --out FILE")
     if out and out.suffix not in (".csv", ".jsonl"):
@@ -72,9 +70,6 @@ def recommend(
 
 
 def _options(**values: Any) -> PersonalOptions:
-    from foldin.app.schemas.fields import InvalidFields, validated
-    from foldin.app.schemas.options import PersonalOptions
-
     given = {name: value for name, value in values.items() if value is not None}
     try:
         return validated(PersonalOptions.model_validate, given, "options")
@@ -83,16 +78,14 @@ def _options(**values: Any) -> PersonalOptions:
         raise InvalidInput(f"--{name.replace('_', '-')}: {message}") from None
 
 
-def _write_all(lists: Mailing, options: PersonalOptions, out: Path | None, as_json: bool) -> None:
-    from tqdm import tqdm
-
-    from foldin.app.mailing import write_csv, write_json_lines
-
+def _write_all(
+    lists: mailing.Mailing, options: PersonalOptions, out: Path | None, as_json: bool
+) -> None:
     with _output(out) as file, tqdm(lists.of_everybody(), unit=" users", disable=None) as each:
         if as_json:
-            write_json_lines(each, file)
+            mailing.write_json_lines(each, file)
         else:
-            write_csv(each, options, file)
+            mailing.write_csv(each, options, file)
 
 
 @contextmanager

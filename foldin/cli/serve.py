@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
+from foldin.app.threads import use_one_thread
 from foldin.cli import flags
+lazy from foldin.app import server
+lazy from foldin.core.settings import Settings
 
 
 def serve(
@@ -16,7 +19,5 @@ def serve(
     store: flags.Store = None,
 ) -> None:
     """Run the HTTP service."""
-    from foldin.app import server
-    from foldin.core.settings import Settings
-
+    use_one_thread()  # first, since importing the settings loads NumPy
     server.serve(Settings.load(host=host, port=port, workers=workers, store=store))

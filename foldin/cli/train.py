@@ -2,16 +2,20 @@
 
 import json
 import time
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 
 from foldin.cli import flags
-from foldin.core.errors import InvalidInput
+from foldin.core.errors import DamagedModel, InvalidInput, StoreUnavailable
 from foldin.core.plurals import describe_counts
-
-if TYPE_CHECKING:
-    from foldin.core.settings import EngineSettings, Settings, TrainingSettings
+lazy from foldin.core.registry.registry import Registry
+lazy from foldin.core.settings import EngineSettings, Settings, TrainingSettings
+lazy from foldin.core.store.opening import open_store
+lazy from foldin.io.parquet_records import ParquetRecords
+lazy from foldin.trainer import pipeline
+lazy from foldin.trainer.engine import check_engine, open_source
+lazy from foldin.trainer.spark import ClusterFailed
 
 _RETRY_SECONDS = 30
 
@@ -21,10 +25,8 @@ Parquet = Annotated[str | None, typer.Option(help="Train on these records, not o
 Partitions = Annotated[int | None, typer.Option(help="On Spark; by default one for each core.")]
 
 
-class _Job(NamedTuple):
-    settings: Settings
-    training: TrainingSettings
-    engine: EngineSettings
+# Not a NamedTuple, which would evaluate its annotations and so load pydantic for `--help`.
+type _Job = tuple[Settings, TrainingSettings, EngineSettings]
 
 
 def train(
@@ -50,37 +52,27 @@ def train(
 ) -> None:
     """Fit a model to the store's records, and publish it. The defaults suit any data."""
     given = dict(locals())
-    from foldin.core.settings import EngineSettings, Settings, TrainingSettings
-    from foldin.trainer.engine import check_engine
 
-    job = _Job(
-        Settings.load(store=store),
-        TrainingSettings.from_flags(given),
-        EngineSettings.from_flags(given),
-    )
-    check_engine(job.engine, job.training)
+    settings = Settings.load(store=store)
+    training, engine_settings = TrainingSettings.from_flags(given), EngineSettings.from_flags(given)
+    check_engine(engine_settings, training)
+    job = (settings, training, engine_settings)
     if every is None:
         _train_once(job, as_json)
-    elif job.engine.parquet:
+    elif engine_settings.parquet:
         raise InvalidInput("--every cannot tell when --parquet changes: train after each new file")
     else:
         _keep_training(job, flags.seconds_of("--every", every), as_json)
 
 
 def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
-    from foldin.core.registry.registry import Registry
-    from foldin.core.store.opening import open_store
-    from foldin.io.parquet_records import ParquetRecords
-    from foldin.trainer.engine import open_source
-    from foldin.trainer.pipeline import is_due, train
-
     settings, training, engine = job
     with open_store(settings) as store:
-        if if_due and not is_due(store, settings, training):
+        if if_due and not pipeline.is_due(store, settings, training):
             return
         files = ParquetRecords(engine.parquet, settings.types) if engine.parquet else None
         with open_source(store, settings, engine, files) as source:
-            version = train(store, settings, training, source)
+            version = pipeline.train(store, settings, training, source)
         active = Registry(store, settings).state().active
     name, info = version.name, version.info
     if as_json:
@@ -110,15 +102,11 @@ def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
 
 
 def _keep_training(job: _Job, seconds: float, as_json: bool) -> None:
-    from foldin.core.errors import DamagedModel, StoreUnavailable
-    from foldin.trainer.pipeline import NothingToLearn
-    from foldin.trainer.spark import ClusterFailed
-
     while True:
         next_turn = time.monotonic() + seconds
         try:
             _train_once(job, as_json, if_due=True)
-        except (NothingToLearn, StoreUnavailable, DamagedModel, ClusterFailed) as error:
+        except (pipeline.NothingToLearn, StoreUnavailable, DamagedModel, ClusterFailed) as error:
             pause = min(seconds, _RETRY_SECONDS)
             typer.echo(f"foldin: {error}. Trying again in {pause:g} s.", err=True)
             next_turn = time.monotonic() + pause

@@ -1,14 +1,15 @@
 """`foldin tune`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from foldin.cli import flags
-
-if TYPE_CHECKING:
-    from foldin.trainer.evaluate.tune import Trial
+lazy from foldin.core.settings import TrainingSettings
+lazy from foldin.trainer.data.store_partitions import load_dataset
+lazy from foldin.trainer.evaluate.tune import Trial
+lazy from foldin.trainer.evaluate.tune import tune as search_settings
 
 
 def tune(
@@ -18,16 +19,13 @@ def tune(
     as_json: flags.Json = False,
 ) -> None:
     """Search for training settings that suit your data better. Publishes nothing."""
-    from foldin.core.settings import TrainingSettings
-    from foldin.trainer.data.store_partitions import load_dataset
-    from foldin.trainer.evaluate.tune import tune
 
     def report(trial: Trial) -> None:
         typer.echo(f"{_figures(trial)}  {_as_flags(trial)}", err=True)
 
     seconds, training = flags.seconds_of("--budget", budget), TrainingSettings.load(seed=seed)
     dataset = load_dataset(flags.settings_of_existing(store))
-    trials, start, best = tune(dataset, training, seconds, report)
+    trials, start, best = search_settings(dataset, training, seconds, report)
     if as_json:
         typer.echo(json.dumps({"trials": trials, "start": start._asdict(), "best": best._asdict()}))
     elif best is start:
