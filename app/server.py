@@ -41,7 +41,7 @@ def serve(settings: Settings) -> None:
             start,
             factory=True,
             workers=settings.workers,
-            http="foldin.app.api.connection:Connection",
+            http="foldin.app.api.protocol:HttpProtocol",
             ws="none",
             proxy_headers=False,
             server_header=False,
