@@ -5,14 +5,22 @@ import math
 import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import Annotated
+from enum import Enum, auto
 
-from fastapi import Depends
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from foldin.app.serving.tokens import PREFIX, Tokens
 from foldin.core.settings import Settings
+
+
+class Access(Enum):
+    """Who may call a route. Where no API key is set, a caller with no token is the operator."""
+
+    PUBLIC = auto()
+    KEY = auto()
+    KEY_OR_TOKEN = auto()
+    """A token reaches only its own user."""
 
 
 @dataclass(frozen=True)
@@ -24,24 +32,21 @@ class Identity:
     def is_operator(self) -> bool:
         return self.user_id is None
 
-    def act_for(self, *user_ids: str | None) -> None:
+    def check_users(self, *user_ids: str | None) -> None:
         if not self.is_operator and any(each not in (None, self.user_id) for each in user_ids):
             raise HTTPException(403, "user_id: a token reaches only its own user")
 
 
 OPERATOR = Identity()
 
-Caller = Annotated[Identity, Depends(lambda: None)]
-"""Filled in by `Route`. A route that takes it accepts tokens; the others need the key."""
 
-
-class Credentials:
+class Authenticator:
     def __init__(self, settings: Settings, tokens: Tokens) -> None:
         self._keys = settings.api_keys
         self._tokens = tokens
-        self._allowance = _Allowance(settings.token_requests_per_minute)
+        self._rate_limiter = _RateLimiter(settings.token_requests_per_minute)
 
-    def admit(self, scope: Scope, *, accept_tokens: bool) -> Identity:
+    def authorize(self, scope: Scope, *, accept_tokens: bool) -> Identity:
         caller = self._identify(dict(scope["headers"]).get(b"authorization", b""))
         if not (caller.is_operator or accept_tokens):
             raise HTTPException(403, "this route needs the API key, not a user's token")
@@ -53,8 +58,8 @@ class Credentials:
             if any(hmac.compare_digest(credential, key) for key in self._keys):
                 return OPERATOR
             if credential.startswith(PREFIX):
-                if user_id := self._tokens.holder(credential):
-                    self._allowance.spend(user_id)
+                if user_id := self._tokens.user_of(credential):
+                    self._rate_limiter.count_request(user_id)
                     return Identity(user_id)
                 raise _unauthorized("the token has expired, or is not valid")
         if self._keys:
@@ -62,23 +67,23 @@ class Credentials:
         return OPERATOR
 
 
-class _Allowance:
+class _RateLimiter:
     """Counts by user and not by token, so that a new token buys no more requests."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
-        self._spent: Counter[str] = Counter()
-        self._renews_at = 0.0
+        self._counts: Counter[str] = Counter()
+        self._window_end = 0.0
 
-    def spend(self, user_id: str) -> None:
+    def count_request(self, user_id: str) -> None:
         moment = time.monotonic()
-        if moment >= self._renews_at:
-            self._spent.clear()
-            self._renews_at = moment + 60
-        self._spent[user_id] += 1
-        if self._spent[user_id] > self._per_minute:
+        if moment >= self._window_end:
+            self._counts.clear()
+            self._window_end = moment + 60
+        self._counts[user_id] += 1
+        if self._counts[user_id] > self._per_minute:
             detail = f"a user's tokens cannot make more than {self._per_minute:,} requests a minute"
-            wait = math.ceil(self._renews_at - moment)
+            wait = math.ceil(self._window_end - moment)
             raise HTTPException(429, detail, {"Retry-After": str(wait)})
 
 

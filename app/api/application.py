@@ -11,12 +11,12 @@ from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from foldin.app.api.access import Credentials
+from foldin.app.api.access import Authenticator
 from foldin.app.api.dispatch import Dispatcher
-from foldin.app.api.foreign_pages import NoForeignPages
-from foldin.app.api.observer import Observer
-from foldin.app.api.problems import explain
+from foldin.app.api.origin_guard import OriginGuard
+from foldin.app.api.problems import error_response
 from foldin.app.api.routes import feedback, health, items, lists, models, overview, users
+from foldin.app.api.telemetry import Telemetry
 from foldin.app.console.files import console_routes
 from foldin.app.schemas.replies import Problem
 from foldin.app.serving.service import Service
@@ -24,11 +24,13 @@ from foldin.core.errors import FoldinError
 
 _SUBJECTS = (lists, feedback, items, users, models, overview, health)
 """Routes are tried in this order, so the busiest come first."""
+_PUBLIC_FILES = ("/console", "/docs", "/openapi.json", "/static-offline-docs")
+"""Static pages, which hold no data and need no key."""
 
 
 def create_app(service: Service) -> ASGIApp:
     settings = service.settings
-    app: ASGIApp = Dispatcher(_create_api(service))
+    app: ASGIApp = Dispatcher(_create_api(service), _PUBLIC_FILES)
     if settings.cors_origins:
         app = CORSMiddleware(
             app,
@@ -38,8 +40,8 @@ def create_app(service: Service) -> ASGIApp:
             expose_headers=["Retry-After", "X-Request-Id"],
         )
     if not settings.api_key:
-        app = NoForeignPages(app, settings.cors_origins)
-    return Observer(app, log_every_request=settings.access_log)
+        app = OriginGuard(app, settings.cors_origins)
+    return Telemetry(app, log_every_request=settings.access_log)
 
 
 def _create_api(service: Service) -> FastAPI:
@@ -55,12 +57,12 @@ def _create_api(service: Service) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys((HTTPException, FoldinError), explain),
+        exception_handlers=dict.fromkeys((HTTPException, FoldinError), error_response),
     )
     api.router.routes[:0] = [route for subject in _SUBJECTS for route in subject.router.routes]
     api.router.routes += console_routes()
     api.state.service = service
-    api.state.credentials = Credentials(service.settings, service.tokens)
+    api.state.authenticator = Authenticator(service.settings, service.tokens)
     _document_problems(api)  # last, since FastAPI writes the document anew when a route is added
     return api
 

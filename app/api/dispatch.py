@@ -1,30 +1,34 @@
-"""The short way from a request to its route."""
+"""Routes requests to the fast path, and everything else to FastAPI."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from foldin.app.api.problems import explain
-from foldin.app.api.route import Route
+from foldin.app.api.problems import error_response
+from foldin.app.api.route import FastRoute, GuardedRoute
+from foldin.app.api.route_checks import UnsupportedRoute
 from foldin.core.errors import FoldinError
 
 
 class Dispatcher:
-    """Calls a `Route` without FastAPI's layers of middleware, and leaves all else to FastAPI.
+    """ASGI application that calls a `FastRoute` directly, without FastAPI's middleware.
 
-    It matches the path as it was sent, so that `%2F` in an id stays within that id.
+    It matches the path as it was sent, so that `%2F` in an id stays within that id. Only static
+    files whose paths start with one of `public_files` need not declare their access.
     """
 
-    def __init__(self, api: FastAPI) -> None:
+    def __init__(self, api: FastAPI, public_files: tuple[str, ...] = ()) -> None:
+        _check_application(api, public_files)
         self._api = api
-        self._routes = [route for route in api.routes if isinstance(route, Route)]
+        self._routes = [route for route in api.routes if isinstance(route, FastRoute)]
         self._by_method = defaultdict(list)
         for route in self._routes:
             for method in _methods([route]):
-                self._by_method[method].append((route, route.get_route_handler()))
+                self._by_method[method].append((route, route.fast_handler()))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,7 +40,7 @@ class Dispatcher:
         try:
             reply = await self._reply(request, path)
         except (HTTPException, FoldinError) as error:
-            reply = await explain(request, error)
+            reply = await error_response(request, error)
         await (reply or self._api)(scope, receive, send)
 
     async def _reply(self, request: Request, path: str) -> Response | None:
@@ -51,6 +55,21 @@ class Dispatcher:
         return None
 
 
-def _methods(routes: Sequence[Route]) -> set[str]:
+def _check_application(api: FastAPI, public_files: tuple[str, ...]) -> None:
+    """Refuses routes that declare no access, and application settings that the fast path skips."""
+    if api.router.dependencies or api.user_middleware:
+        raise UnsupportedRoute(
+            "the fast path skips the application's dependencies and middleware: "
+            "wrap the Dispatcher in ASGI middleware instead"
+        )
+    for route in api.routes:
+        path = getattr(route, "path", type(route).__name__)
+        is_operation = isinstance(route, APIRoute) and route.include_in_schema
+        is_file = path.startswith(public_files) and not is_operation
+        if not (is_file or isinstance(route, GuardedRoute)):
+            raise UnsupportedRoute(f"{path} declares no access: add it through a `Router`")
+
+
+def _methods(routes: Sequence[FastRoute]) -> set[str]:
     methods = {method for route in routes for method in route.methods or ()}
     return methods | {"HEAD"} if "GET" in methods else methods

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 import msgspec
 from fastapi import Request, Response
@@ -14,6 +15,12 @@ from foldin.core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavai
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}
+
+_PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "The request is refused.", "content": _PROBLEM},
+    503: {"description": "The store is down, or the service overloaded.", "content": _PROBLEM},
+}
 
 
 def problem(
@@ -29,7 +36,7 @@ def problem(
     return Response(msgspec.json.encode(document), status, headers, MEDIA_TYPE)
 
 
-async def explain(request: Request, error: Exception) -> Response:
+async def error_response(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             status, detail, headers = error.status_code, error.detail, error.headers

@@ -21,7 +21,7 @@ class Tokens:
         token = b"%b.%b" % (claim, _signature(self._keys[0], claim))
         return {"token": token.decode(), "expires_at": str(format_time(expiry * SECOND))}
 
-    def holder(self, token: bytes) -> str | None:
+    def user_of(self, token: bytes) -> str | None:
         """Whose token this is. None if it has expired, or is not one of ours."""
         claim, _, signature = token.rpartition(b".")
         if not any(hmac.compare_digest(signature, _signature(key, claim)) for key in self._keys):

@@ -114,8 +114,8 @@ def test_a_token_whose_user_or_expiry_was_edited_is_refused(http):
 
 def test_a_token_outlives_a_rotation_but_not_its_key():
     token = Tokens(b"secret", [b"old"]).issue("ada", 900)["token"].encode()
-    assert Tokens(b"secret", [b"new", b"old"]).holder(token) == "ada"
-    assert Tokens(b"secret", [b"new"]).holder(token) is None
+    assert Tokens(b"secret", [b"new", b"old"]).user_of(token) == "ada"
+    assert Tokens(b"secret", [b"new"]).user_of(token) is None
 
 
 def test_a_token_expires(http):

@@ -2,24 +2,26 @@
 
 import asyncio
 
-from fastapi import APIRouter, Request, Response, Security
+from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from foldin.app import metrics
-from foldin.app.api.route import BEARER, PROBLEMS
+from foldin.app.api.access import Access
+from foldin.app.api.route import GuardedRoute
+from foldin.app.api.router import Router
 from foldin.app.schemas.replies import Health, Readiness
 
-router = APIRouter(tags=["health"], generate_unique_id_function=lambda route: route.name)
+router = Router("health", prefix="", route_class=GuardedRoute)
 
 
-@router.get("/healthz")
+@router.get("/healthz", access=Access.PUBLIC)
 async def health() -> Health:
     """The worker is alive."""
     return {"status": "alive"}
 
 
-@router.get("/readyz")
+@router.get("/readyz", access=Access.PUBLIC)
 async def readiness(request: Request) -> Readiness:
     """The worker is serving, with this model. It takes no connection before the model is warm."""
     return {
@@ -28,13 +30,7 @@ async def readiness(request: Request) -> Readiness:
     }
 
 
-@router.get(
-    "/metrics",
-    response_class=PlainTextResponse,
-    responses=PROBLEMS,
-    dependencies=[Security(BEARER)],
-)
-async def read_metrics(request: Request) -> Response:
+@router.get("/metrics", access=Access.KEY, response_class=PlainTextResponse)
+async def read_metrics() -> Response:
     """Prometheus metrics, over all the workers of this `foldin serve`."""
-    request.app.state.credentials.admit(request.scope, accept_tokens=False)
     return Response(await asyncio.to_thread(metrics.scrape), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,13 +1,15 @@
 """The service at a glance."""
 
-from foldin.app.api.route import Served, router_for
+from foldin.app.api.access import Access
+from foldin.app.api.parameters import WorkerService
+from foldin.app.api.router import Router
 from foldin.app.schemas.overview import Overview
 from foldin.app.serving.overview import describe_service
 
-router = router_for("health")
+router = Router("health")
 
 
-@router.get("/overview")
-async def overview(service: Served) -> Overview:
+@router.get("/overview", access=Access.KEY)
+async def overview(service: WorkerService) -> Overview:
     """The model that serves, and the traffic so far."""
     return await describe_service(service.deployments, service.settings)

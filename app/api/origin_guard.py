@@ -12,7 +12,7 @@ from foldin.app.loopback import is_loopback
 _PORT = re.compile(r":\d+$")
 
 
-class NoForeignPages:
+class OriginGuard:
     """With no key, keeps the web pages in the operator's own browser away from the service.
 
     A page that writes across origins gives itself away by its Origin header. One that reads, by

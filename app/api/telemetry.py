@@ -13,14 +13,14 @@ from foldin.app import metrics
 from foldin.app.api.problems import problem
 from foldin.app.logs import logger
 
-_SOUND_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+_VALID_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 _SECONDS_BETWEEN_FAILURES = 1.0
 """In the log, which an outage must not flood."""
 
 _timer = cache(metrics.REQUEST_SECONDS.labels)
 
 
-class Observer:
+class Telemetry:
     """Neither metrics nor logs hold a path, a query or a header: they name users and secrets."""
 
     def __init__(self, app: ASGIApp, *, log_every_request: bool) -> None:
@@ -70,7 +70,7 @@ class Observer:
     def _request_id(self, scope: Scope) -> bytes:
         """The caller's own, so that their logs and ours can be joined, or else a new one."""
         for name, value in scope["headers"]:
-            if name == b"x-request-id" and _SOUND_ID.fullmatch(value):
+            if name == b"x-request-id" and _VALID_ID.fullmatch(value):
                 return bytes(value)
         return b"%b-%x" % (self._worker, next(self._numbers))
 
