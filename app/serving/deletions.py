@@ -3,16 +3,15 @@
 No reply depends on this, since hot users are checked against the store before they are used.
 """
 
-import time
-
 from foldin.app.serving.deployments import Deployments
+from foldin.app.serving.pacing import Cooldown
 from foldin.core.data.records import stamp
 from foldin.core.store.base import Store
 
 _LAST_DELETION = "last-deletion"
 """It changes after a deletion, and names nobody."""
-_REST_PER_CHECK = 20
-"""A check covers every hot user, so the next one waits this many times as long as it took."""
+_COOLDOWN_FACTOR = 19
+"""A check covers every hot user. This keeps checks to a twentieth of the time."""
 
 
 class Deletions:
@@ -20,7 +19,7 @@ class Deletions:
         self._store = store
         self._deployments = deployments
         self._handled: bytes | None = None
-        self._rest_until = 0.0
+        self._cooldown = Cooldown(_COOLDOWN_FACTOR)
 
     def announce(self, user_id: str) -> None:
         for deployment in self._deployments.split.serving:
@@ -31,9 +30,9 @@ class Deletions:
 
     def follow(self) -> None:
         last = self._store.read_value(_LAST_DELETION)
-        if last != self._handled and (started := time.monotonic()) >= self._rest_until:
-            for deployment in self._deployments.split.serving:
-                deployment.forget_scan()
-                deployment.recheck(deployment.hot.everyone())
+        if last != self._handled and self._cooldown.is_ready:
+            with self._cooldown.running():
+                for deployment in self._deployments.split.serving:
+                    deployment.forget_scan()
+                    deployment.recheck(deployment.hot.everyone())
             self._handled = last
-            self._rest_until = started + _REST_PER_CHECK * (time.monotonic() - started)

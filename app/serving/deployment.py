@@ -44,7 +44,7 @@ class Deployment:
         self.hot.put(held, held.profile(self.model, self._types).taste, moment)
         return "cold"
 
-    def warm(self, seconds: float, *, catch_up: bool = False) -> bool:
+    def preload_users(self, seconds: float, *, catch_up: bool = False) -> bool:
         """Go on loading the recently written users from the store, for about this long.
 
         Once they are all loaded, `catch_up` starts again, with those written since.

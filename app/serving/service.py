@@ -59,7 +59,7 @@ class Service:
     def running(self) -> Iterator[None]:
         pauses = {
             self._follow_store: 0.05,
-            self.deployments.warm_users: 0.1,
+            self.deployments.preload_users: 0.1,
             self.deployments.follow: 0.2,
             self.deployments.fold_in_new_items: 1,
             self._deletions.follow: 1,

@@ -12,6 +12,7 @@ from foldin.app.serving.deployment import Deployment
 from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.items import present_code
+from foldin.app.serving.pacing import Cooldown
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.data.event_types import EventTypes
 from foldin.core.model.profile import seed_profile
@@ -21,7 +22,6 @@ from foldin.core.store.replica import Replica
 
 _CATCH_UP_SECONDS = 0.05
 """Spent first on loading the users who were lately written, through this worker or another."""
-_COSTLY_CATCH_UP, _REST_PER_CATCH_UP = 0.02, 10
 
 
 class SimilarUsers:
@@ -31,7 +31,8 @@ class SimilarUsers:
         self._replica = replica
         self._deployments = deployments
         self._types = types
-        self._resting_until = 0.0
+        # Catching up can be costly: SQLite scans all users to find the recently written ones.
+        self._cooldown = Cooldown(10, free_seconds=0.02, cost_clock=time.thread_time)
 
     async def of_user(self, user_id: str, k: int) -> UserList:
         def find() -> UserList:
@@ -66,11 +67,9 @@ class SimilarUsers:
 
     def _catch_up(self, deployment: Deployment) -> None:
         """Not every time where it is costly: SQLite goes through all users to find the written."""
-        if time.monotonic() >= self._resting_until:
-            started = time.thread_time()
-            deployment.warm(_CATCH_UP_SECONDS, catch_up=True)
-            if (cost := time.thread_time() - started) > _COSTLY_CATCH_UP:
-                self._resting_until = time.monotonic() + _REST_PER_CATCH_UP * cost
+        if self._cooldown.is_ready:
+            with self._cooldown.running():
+                deployment.preload_users(_CATCH_UP_SECONDS, catch_up=True)
 
 
 def _nearest(

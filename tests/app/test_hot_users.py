@@ -82,12 +82,12 @@ def test_draining_drops_everybody():
     assert (len(hot), hot.nbytes, hot.nearest(EAST, 10)) == (0, 0, {})
 
 
-def test_a_deployment_that_retires_while_it_warms_goes_without_the_collector(tmp_path):
+def test_a_deployment_that_retires_while_it_preloads_is_freed_without_the_collector(tmp_path):
     with SqliteStore(tmp_path) as store:
         deployment = Deployment(NO_MODEL, None, store, EventTypes())
-        assert deployment.warm(0)
+        assert deployment.preload_users(0)
         deployment.retire()
-        assert not deployment.warm(0)
+        assert not deployment.preload_users(0)
         left = weakref.ref(deployment)
         del deployment
         assert left() is None

@@ -1,0 +1,81 @@
+"""Turns a published model version into a deployment that is ready to serve."""
+
+import time
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from typing import Any
+
+from foldin.app import metrics
+from foldin.app.logs import logger
+from foldin.app.serving.deployment import Deployment
+from foldin.core.data.event_types import EventTypes
+from foldin.core.errors import DamagedModel, NotFound
+from foldin.core.model.model import NO_MODEL, Model
+from foldin.core.ranking.new_items import with_new_items
+from foldin.core.ranking.warm_up import warming_up
+from foldin.core.registry.registry import ModelState, Registry
+from foldin.core.store.replica import Replica
+
+_RETRY_SECONDS = 60
+
+
+class ModelLoader:
+    """Reads a version, folds in the items that are newer than it and, with `warm`, warms it up."""
+
+    def __init__(
+        self, registry: Registry, replica: Replica, types: EventTypes, *, warm: bool
+    ) -> None:
+        self.pace: Callable[[Iterable[Any]], Iterable[Any]] = iter
+        """Wraps the steps of long work. `throttled` here leaves time for requests."""
+        self._registry = registry
+        self._replica = replica
+        self._types = types
+        self._warm = warm
+        self._retry_at: dict[str, float] = {}
+
+    def load(self, version: str) -> Deployment | None:
+        """Returns None for a damaged or missing version, which is not read again for a minute."""
+        started = time.monotonic()
+        if started < self._retry_at.get(version, 0):
+            return None
+        try:
+            deployment = self._prepare(*self._read(version))
+        except (DamagedModel, NotFound) as error:
+            metrics.REFUSED_MODELS.inc()
+            logger.error("not serving %s: %s", version, error)
+            self._retry_at[version] = time.monotonic() + _RETRY_SECONDS
+            return None
+        deployment.load_seconds = time.monotonic() - started
+        return deployment
+
+    def load_at_start(self, state: ModelState) -> Deployment:
+        """Loads the active version, or the newest intact one before it, or else no model."""
+        passed_gate = [each.name for each in state.versions if each.held_back is None]
+        earlier = list(takewhile(lambda name: name != state.active, passed_gate))
+        for version in [state.active, *reversed(earlier)]:
+            if version and (deployment := self.load(version)):
+                return deployment
+        return self._prepare(NO_MODEL, None)
+
+    def verify(self, version: str) -> None:
+        """Raises `DamagedModel` unless the version can be read."""
+        self._read(version)
+
+    def forget_failures(self) -> None:
+        self._retry_at.clear()
+
+    def _read(self, version: str) -> tuple[Model, int]:
+        """Returns the model and the time of its publication."""
+        published, arrays = self._registry.load(version, self.pace)
+        try:
+            return Model.from_arrays(version, arrays), published.created_at
+        except TypeError:
+            raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`") from None
+
+    def _prepare(self, model: Model, published_at: int | None) -> Deployment:
+        self._replica.sync()  # the model may know items that this worker has not yet read
+        model = with_new_items(model, self._replica.live, self.pace)
+        if self._warm:
+            for _ in self.pace(warming_up(model, self._types)):
+                pass
+        return Deployment(model, published_at, self._replica.store, self._types)
