@@ -1,6 +1,7 @@
 """Every kind of list, and its options."""
 
 import json
+from contextlib import closing
 
 import pytest
 
@@ -59,11 +60,15 @@ def test_every_list_takes_all_the_options_at_once(http, path):
         assert item["explored"] in (True, False)
 
 
-def test_both_workers_give_the_same_list_every_time(workers):
-    def orders():
-        return {tuple(ids(list_of(http, "user-2", k=20))) for http in workers * 3}
-
-    eventually(lambda: len(orders()) == 1)  # once both have heard of other tests' writes
+def test_both_workers_give_the_same_list_every_time(serve, trained_url):
+    """On a service of its own, where no write is in flight, so one odd list is a failure."""
+    site = serve(trained_url, workers=2)
+    one, other = site.worker_pids()
+    with closing(site.client_of(one)) as first, closing(site.client_of(other)) as second:
+        for user in ["nobody", *(f"user-{number}" for number in range(1, 21))]:
+            lists = [list_of(http, user, k=20)["items"] for http in (first, second) * 5]
+            assert len(lists[0]) == 20
+            assert lists == [lists[0]] * 10, user
 
 
 def test_seen_items_are_left_out_or_included_or_alone(http):
@@ -220,7 +225,7 @@ def test_a_misspelt_tag_attribute_is_an_error(http):
     assert refusal(reply) == "tags: 'genre': no item has this attribute; did you mean 'genres'?"
 
 
-def test_an_item_newer_than_the_model_is_placed_by_its_attributes(http, shelf):
+def test_an_item_newer_than_the_model_is_folded_in_by_its_attributes(http, shelf):
     with (
         shelf(http, 1, genres=["Horror"]) as (horror, _),
         shelf(http, 1, genres=["Comedy"]) as (
