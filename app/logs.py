@@ -1,4 +1,4 @@
-"""The service's log: a JSON object on each line, or plain lines where a person is watching."""
+"""The service's log: one JSON object per line, or plain lines in a terminal."""
 
 import logging
 import sys
@@ -13,6 +13,7 @@ logger = logging.getLogger("foldin")
 
 
 def configuration() -> dict[str, Any]:
+    """The settings for `logging.config.dictConfig`."""
     formatter = _PlainLines if sys.stderr.isatty() else _JsonLines
     return {
         "version": 1,

@@ -1,4 +1,4 @@
-"""Which host names only this machine can reach."""
+"""Recognises loopback addresses, which only the local machine can reach."""
 
 import ipaddress
 

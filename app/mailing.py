@@ -1,4 +1,4 @@
-"""Lists without the service: one user's for the terminal, or everybody's for a mailing."""
+"""Makes lists without the HTTP service, and writes them as JSON Lines or CSV."""
 
 import csv
 import re
@@ -18,15 +18,15 @@ from foldin.core.settings import Settings
 from foldin.core.store.base import Store, StoredUser
 from foldin.core.store.replica import Replica
 
-Addressed = tuple[str, ItemList]
+UserItemList = tuple[str, ItemList]
 """A user's id, and their list."""
 
-_ONLY_OVER_HTTP = ("request_id", "next_cursor")
+_HTTP_ONLY_FIELDS = ("request_id", "next_cursor")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
 class Mailing:
-    """The same lists as the service's, but none counts as served, and nobody becomes hot."""
+    """Makes the same lists as the service, without counting them as served or caching users."""
 
     def __init__(self, store: Store, settings: Settings, options: PersonalOptions) -> None:
         self._replica = Replica(store, Live(Catalogue(settings.item_lifetime, lazy=True)))
@@ -35,14 +35,14 @@ class Mailing:
         self._options = options
 
     def of_user(self, user_id: str) -> ItemList:
-        ((_, items),) = self._of(self._replica.store.read_users([user_id]))
+        ((_, items),) = self._lists_for(self._replica.store.read_users([user_id]))
         return items
 
-    def of_everybody(self) -> Iterator[Addressed]:
+    def of_all_users(self) -> Iterator[UserItemList]:
         for page in self._replica.store.scan_users():
-            yield from self._of(page)
+            yield from self._lists_for(page)
 
-    def _of(self, users: list[StoredUser]) -> Iterator[Addressed]:
+    def _lists_for(self, users: list[StoredUser]) -> Iterator[UserItemList]:
         self._replica.sync_catalogue()
         for stored in users:
             model = self._split.deployment_for(stored.user_id).model
@@ -50,20 +50,20 @@ class Mailing:
 
 
 def as_json(user_id: str, items: ItemList) -> str:
-    fields = {name: value for name, value in items.items() if name not in _ONLY_OVER_HTTP}
+    fields = {name: value for name, value in items.items() if name not in _HTTP_ONLY_FIELDS}
     return msgspec.json.encode({"user_id": user_id, **fields}).decode()
 
 
-def write_json_lines(lists: Iterable[Addressed], file: TextIO) -> None:
+def write_json_lines(lists: Iterable[UserItemList], file: TextIO) -> None:
     file.writelines(f"{as_json(user_id, items)}\n" for user_id, items in lists)
 
 
-def write_csv(lists: Iterable[Addressed], options: PersonalOptions, file: TextIO) -> None:
-    """A row for each item. Text that a spreadsheet would run as a formula gets a leading `'`."""
+def write_csv(lists: Iterable[UserItemList], options: PersonalOptions, file: TextIO) -> None:
+    """Writes a row per item. Text that a spreadsheet would run as a formula gets a leading `'`."""
     writer = csv.writer(file)
-    writer.writerow(map(_inert, ["user_id", *column_names(options)]))
+    writer.writerow(map(_escape_formula, ["user_id", *column_names(options)]))
     for user_id, items in lists:
-        writer.writerows(map(_inert, [user_id, *row]) for row in rows_of(items, options))
+        writer.writerows(map(_escape_formula, [user_id, *row]) for row in rows_of(items, options))
 
 
 def column_names(options: PersonalOptions) -> list[str]:
@@ -94,5 +94,5 @@ def _attribute(attributes: Mapping[str, object], name: str) -> object:
     return "|".join(map(str, value)) if isinstance(value, list) else value
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

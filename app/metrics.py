@@ -1,6 +1,6 @@
-"""Prometheus metrics. Each worker counts into files of its own, and a scrape adds them all up.
+"""Prometheus metrics. Each worker writes files of its own, and a scrape adds them up.
 
-`app.server` names the files' folder before this module is imported.
+`foldin.app.server` must set the files' folder before this module is imported.
 """
 
 import os
@@ -41,10 +41,11 @@ for _during in ("list", "request", "background"):
 
 
 def scrape() -> bytes:
-    return generate_latest(of_all_workers())
+    return generate_latest(combined_registry())
 
 
-def of_all_workers() -> CollectorRegistry:
+def combined_registry() -> CollectorRegistry:
+    """A registry with the metrics of all workers."""
     _forget_dead_workers(Path(os.environ["PROMETHEUS_MULTIPROC_DIR"]))
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
@@ -52,7 +53,7 @@ def of_all_workers() -> CollectorRegistry:
 
 
 def _forget_dead_workers(folder: Path) -> None:
-    """Their gauges go. Their counters stay, so that no total ever falls."""
+    """Deletes dead workers' gauges. Their counters stay, so that no total ever falls."""
     for file in folder.glob("gauge_live*.db"):
         try:
             os.kill(int(file.stem.rpartition("_")[2]), 0)

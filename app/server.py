@@ -1,4 +1,4 @@
-"""Starts the service: checks the settings, takes the port, and runs the workers."""
+"""Starts the service: checks the settings, binds the port, and runs the workers."""
 
 import gc
 import os
@@ -21,7 +21,7 @@ lazy from foldin.app.worker import start_worker
 
 
 def serve(settings: Settings) -> None:
-    """Runs until SIGINT or SIGTERM, then answers the requests that are under way."""
+    """Serves until SIGINT or SIGTERM, then finishes the requests that are under way."""
     if not settings.api_key and not is_loopback(settings.host):
         raise InvalidInput(
             f"on {settings.host}, anybody who reaches this machine could read and write: "
@@ -58,7 +58,10 @@ def serve(settings: Settings) -> None:
 
 
 def _metrics_folder() -> TemporaryDirectory[str]:
-    """In memory where possible: a write to a mapped file on a full disk would kill the worker."""
+    """A temporary folder for the metrics files.
+
+    It is in memory where possible: a write to a mapped file on a full disk kills the worker.
+    """
     in_memory = "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK)
     return TemporaryDirectory(prefix="foldin-metrics-", dir="/dev/shm" if in_memory else None)
 
@@ -71,7 +74,7 @@ def _start_worker(settings: Settings) -> object:
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    """The socket does not listen until a worker is ready, so no request waits for a start."""
+    """Binds the port without listening, so that no request is accepted before a worker is ready."""
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
     )

@@ -1,4 +1,4 @@
-"""What runs in each worker process."""
+"""Sets up one worker process."""
 
 import gc
 import multiprocessing
@@ -18,13 +18,14 @@ from foldin.core.settings import Settings
 from foldin.core.store.opening import open_store
 
 _SWITCH_INTERVAL = 0.0005
-"""How long a background thread can keep a request from the interpreter. Python's own is 5 ms."""
-_COLLECT_AFTER = (5_000, 2, 20)
-"""Above what the requests under way hold. At Python's own 700 objects, they would seem long-lived,
-and bring on full collections."""
+"""The longest that a background thread keeps the GIL from a request. The default is 5 ms."""
+_GC_THRESHOLDS = (5_000, 2, 20)
+"""The collector's thresholds. The first exceeds the objects of the requests under way, which would
+otherwise survive into older generations and bring on full collections."""
 
 
 def start_worker(settings: Settings) -> ASGIApp:
+    """Loads the service, tunes the interpreter, and returns the ASGI application."""
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     threadpool_limits(1)
     try:
@@ -35,14 +36,14 @@ def start_worker(settings: Settings) -> ASGIApp:
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.collect()
     gc.freeze()  # what has been loaded so far stays, so collections need not walk it
-    gc.set_threshold(*_COLLECT_AFTER)
+    gc.set_threshold(*_GC_THRESHOLDS)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     logger.info("ready on http://%s:%d (see /console and /docs)", host, settings.port)
     return app
 
 
 def _stop_with_parent() -> None:
-    """A worker that outlived a killed parent would keep the port from its successor."""
+    """Stops this worker when its parent dies, so that the port is freed for a restart."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)

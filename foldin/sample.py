@@ -70,9 +70,9 @@ def write_sample(
     return sample
 
 
-def films_of(genre: str, how_many: int) -> list[str]:
+def films_of(genre: str, number: int) -> list[str]:
     """The ids of the first films whose first genre this is, whatever the seed."""
-    return [f"film-{GENRES.index(genre) + n * len(GENRES) + 1}" for n in range(how_many)]
+    return [f"film-{GENRES.index(genre) + n * len(GENRES) + 1}" for n in range(number)]
 
 
 def _draw_genres(film: int, rng: np.random.Generator) -> list[str]:
@@ -81,7 +81,7 @@ def _draw_genres(film: int, rng: np.random.Generator) -> list[str]:
 
 
 def _titles(genre: str, rng: np.random.Generator) -> Iterator[str]:
-    """Every pair of the genre's words, and then their sequels."""
+    """Yields titles without end: every pair of the genre's words, and then their sequels."""
     pairs = rng.permutation(list(product(*map(str.split, TITLE_WORDS[genre]))))
     for part in count(1):
         for adjective, noun in pairs:
@@ -91,22 +91,22 @@ def _titles(genre: str, rng: np.random.Generator) -> Iterator[str]:
 def _ratings(
     mix: Doubles, users: int, ratings_per_user: int, end: int, rng: np.random.Generator
 ) -> Iterator[tuple[str, str, float, int]]:
-    """`mix` has a row for each film: the share of it that is of each genre."""
+    """Yields (user, film, rating, time). `mix[film, genre]` is the genre's share of the film."""
     items = len(mix)
     quality = rng.normal(0, 0.4, items)
-    fame = quality + rng.normal(0, 0.7, items)
+    log_popularity = quality + rng.normal(0, 0.7, items)
     for user in range(1, users + 1):
         taste = rng.normal(0, 0.2, len(GENRES))
         taste[rng.permutation(len(GENRES))[:3]] += (1.2, 0.8, -1.2)
-        liking = mix @ taste
+        affinity = mix @ taste
 
-        chance = np.exp(fame + 2.2 * liking)
-        wanted = np.clip(round(ratings_per_user * rng.lognormal(-0.125, 0.5)), 1, items // 2 + 1)
-        films = rng.choice(items, wanted, replace=False, p=chance / chance.sum())
+        weights = np.exp(log_popularity + 2.2 * affinity)
+        size = np.clip(round(ratings_per_user * rng.lognormal(-0.125, 0.5)), 1, items // 2 + 1)
+        films = rng.choice(items, size, replace=False, p=weights / weights.sum())
 
-        stars = rng.normal(3, 0.3) + quality[films] + liking[films] + rng.normal(0, 0.5, wanted)
+        stars = rng.normal(3, 0.3) + quality[films] + affinity[films] + rng.normal(0, 0.5, size)
         stars = np.clip(np.round(stars * 2) / 2, 0.5, 5)
-        times = end - rng.integers(rng.integers(DAY, SPAN), size=wanted)
+        times = end - rng.integers(rng.integers(DAY, SPAN), size=size)
         for film, rating, timestamp in zip(films, stars.tolist(), times.tolist(), strict=True):
             yield f"user-{user}", f"film-{film + 1}", rating, timestamp
 

@@ -1,1 +1,1 @@
-"""HTTP: routes by subject, schemas, authentication and problem documents."""
+"""The HTTP layer: routes, authentication, request parsing and error replies."""

@@ -1,4 +1,4 @@
-"""Who is calling: the operator, with the key, or one user's browser, with a token."""
+"""Authentication and authorization, by the operator's API key or by a user's token."""
 
 import hmac
 import math
@@ -25,14 +25,17 @@ class Access(Enum):
 
 @dataclass(frozen=True)
 class Identity:
+    """An authenticated caller."""
+
     user_id: str | None = None
-    """Whose token it is. None for the operator."""
+    """The token's user, or None for the operator."""
 
     @property
     def is_operator(self) -> bool:
         return self.user_id is None
 
     def check_users(self, *user_ids: str | None) -> None:
+        """Raises 403 if the caller has a token and any of these is another user."""
         if not self.is_operator and any(each not in (None, self.user_id) for each in user_ids):
             raise HTTPException(403, "user_id: a token reaches only its own user")
 
@@ -41,12 +44,15 @@ OPERATOR = Identity()
 
 
 class Authenticator:
+    """Identifies callers by their `Authorization` header."""
+
     def __init__(self, settings: Settings, tokens: Tokens) -> None:
         self._keys = settings.api_keys
         self._tokens = tokens
         self._rate_limiter = _RateLimiter(settings.token_requests_per_minute)
 
     def authorize(self, scope: Scope, *, accept_tokens: bool) -> Identity:
+        """Returns the caller, or raises 401, 403 or 429."""
         caller = self._identify(dict(scope["headers"]).get(b"authorization", b""))
         if not (caller.is_operator or accept_tokens):
             raise HTTPException(403, "this route needs the API key, not a user's token")
@@ -68,7 +74,7 @@ class Authenticator:
 
 
 class _RateLimiter:
-    """Counts by user and not by token, so that a new token buys no more requests."""
+    """Limits requests per minute. It counts by user, so a new token buys no more requests."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute

@@ -29,6 +29,7 @@ _PUBLIC_FILES = ("/console", "/docs", "/openapi.json", "/static-offline-docs")
 
 
 def create_app(service: Service) -> ASGIApp:
+    """Builds the dispatcher and wraps it in the middleware that the settings call for."""
     settings = service.settings
     app: ASGIApp = Dispatcher(_create_api(service), _PUBLIC_FILES)
     if settings.cors_origins:
@@ -68,6 +69,9 @@ def _create_api(service: Service) -> FastAPI:
 
 
 def _document_problems(api: FastAPI) -> None:
-    """FastAPI would list a `model` under application/json, which problems are not."""
+    """Adds the `Problem` schema to the OpenAPI document.
+
+    A response `model` would do so too, but under the wrong media type, application/json.
+    """
     problem = TypeAdapter(Problem).json_schema(ref_template="#/components/schemas/{model}")
     api.openapi()["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}

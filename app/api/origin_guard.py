@@ -1,4 +1,4 @@
-"""Guards a service that has no key. Plain ASGI, because it runs on every request."""
+"""Protects a service that has no API key from web pages in the operator's browser."""
 
 import re
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ _PORT = re.compile(r":\d+$")
 
 
 class OriginGuard:
-    """With no key, keeps the web pages in the operator's own browser away from the service.
+    """ASGI middleware that refuses cross-site requests and DNS rebinding.
 
-    A page that writes across origins gives itself away by its Origin header. One that reads, by
-    pointing its own name at the loopback address, gives itself away by the Host header.
+    The Origin header reveals the first. The Host header reveals the second, in which a page points
+    its own name at the loopback address.
     """
 
     def __init__(self, app: ASGIApp, allowed_origins: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""Every failure as an RFC 9457 problem document."""
+"""Turns errors into RFC 9457 problem documents."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -37,6 +37,7 @@ def problem(
 
 
 async def error_response(request: Request, error: Exception) -> Response:
+    """Maps an expected error to its reply, and re-raises any other."""
     match error:
         case HTTPException():
             status, detail, headers = error.status_code, error.detail, error.headers

@@ -14,14 +14,17 @@ from foldin.app.api.problems import problem
 from foldin.app.logs import logger
 
 _VALID_ID = re.compile(rb"[\w.:=/+-]{1,128}")
-_SECONDS_BETWEEN_FAILURES = 1.0
-"""In the log, which an outage must not flood."""
+_FAILURE_LOG_SECONDS = 1.0
+"""At most one 5xx is logged in this time, so that an outage does not flood the log."""
 
 _timer = cache(metrics.REQUEST_SECONDS.labels)
 
 
 class Telemetry:
-    """Neither metrics nor logs hold a path, a query or a header: they name users and secrets."""
+    """ASGI middleware for request ids, latency metrics, the access log and 500 replies.
+
+    It records no path, query or header, since those hold user ids and secrets.
+    """
 
     def __init__(self, app: ASGIApp, *, log_every_request: bool) -> None:
         self._app = app
@@ -68,7 +71,7 @@ class Telemetry:
             logger.log(level, "%s", message, exc_info=bug, extra={"fields": fields})
 
     def _request_id(self, scope: Scope) -> bytes:
-        """The caller's own, so that their logs and ours can be joined, or else a new one."""
+        """Returns the caller's `X-Request-Id` if it is valid, or else a new id."""
         for name, value in scope["headers"]:
             if name == b"x-request-id" and _VALID_ID.fullmatch(value):
                 return bytes(value)
@@ -77,5 +80,5 @@ class Telemetry:
     def _may_log_failure(self, moment: float) -> bool:
         if moment < self._quiet_until:
             return False
-        self._quiet_until = moment + _SECONDS_BETWEEN_FAILURES
+        self._quiet_until = moment + _FAILURE_LOG_SECONDS
         return True

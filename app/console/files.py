@@ -25,7 +25,7 @@ _HEADERS = {
 
 
 def console_routes() -> list[Route]:
-    """A route for each file, so no part of a request ever becomes part of a file's name."""
+    """One route per file, so that no part of a request ever becomes part of a file's name."""
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     files = {
         "/console": _STATIC / "index.html",

@@ -1,1 +1,1 @@
-"""What callers send and get back. OpenAPI is generated from these."""
+"""The schemas of requests and replies, from which the OpenAPI document is generated."""

@@ -1,4 +1,7 @@
-"""A cursor is the items served so far, so no worker keeps state and no page repeats an item."""
+"""Paging cursors.
+
+A cursor encodes the items served so far, so workers keep no state and no page repeats an item.
+"""
 
 import base64
 from itertools import accumulate, pairwise
@@ -18,6 +21,7 @@ _decode_gaps = msgspec.msgpack.Decoder(_Gaps).decode
 
 
 def write_cursor(served: list[int]) -> str | None:
+    """Encodes item codes as the gaps between them. Returns None at the paging limit."""
     if len(served) >= MAX_DEPTH:
         return None
     gaps = [code - before for before, code in pairwise([0, *sorted(served)])]

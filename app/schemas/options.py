@@ -1,4 +1,4 @@
-"""What may be asked of a list: in a query string, in a body, or on the command line."""
+"""The options of lists and other reads, from a query string, a body or the command line."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -48,7 +48,7 @@ def _split_at_commas(names: list[str]) -> list[str]:
 _JSON_TEXT = (BeforeValidator(_from_json_text), WithJsonSchema({"type": "string"}))
 
 K = Annotated[int, Field(ge=1, le=MAX_K, description="How many to return.")]
-Share = Annotated[float, Field(ge=0, le=1)]
+Proportion = Annotated[float, Field(ge=0, le=1)]
 Cursor = Annotated[Any, PlainValidator(read_cursor), WithJsonSchema({"type": "string"})]
 _ANY_OBJECT = WithJsonSchema({"type": "object", "additionalProperties": True})
 Where = Annotated[Filter, PlainValidator(parse_filter), _ANY_OBJECT]
@@ -78,8 +78,10 @@ class ListOptions(Closed):
     boost: Annotated[Boosts, *_JSON_TEXT] | None = Field(
         default=None, description='JSON: `[{"where": {"genres": "Comedy"}, "by": 1.5}]`'
     )
-    diversity: Share = Field(default=0.0, description="Trades score for variety.")
-    explore: Share = Field(default=0.0, description="The share of slots for little-shown items.")
+    diversity: Proportion = Field(default=0.0, description="Trades score for variety.")
+    explore: Proportion = Field(
+        default=0.0, description="The share of slots for little-shown items."
+    )
     explain: bool = Field(default=False, description="Give each item a `because`.")
     fields: Annotated[Entries[str], AfterValidator(_split_at_commas)] = Field(
         default_factory=list,

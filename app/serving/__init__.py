@@ -1,1 +1,1 @@
-"""What a worker holds and does between HTTP and the ranking pipeline."""
+"""A worker's state and logic, between the HTTP routes and the ranking pipeline."""

@@ -1,4 +1,4 @@
-"""Counts the lists that each version serves, and credits picks to them.
+"""Counts the lists that each version serves, and credits positive interactions to them.
 
 No list is stored. Its `request_id` carries the version and the time, signed for its user.
 """
@@ -15,12 +15,16 @@ from foldin.core.store.base import Store
 
 
 class ServedList(NamedTuple):
+    """What a valid `request_id` says about its list."""
+
     version: str
     audience: Audience
     served_at: int
 
 
 class Attribution:
+    """Signs and verifies request ids, and buffers the click-through counts."""
+
     def __init__(self, store: Store, secret: bytes) -> None:
         self._store = store
         self._signer = hashlib.blake2s(key=secret, digest_size=12, person=b"list")
@@ -28,12 +32,12 @@ class Attribution:
         self._lock = threading.Lock()
 
     def request_id(self, version: str | None, user_id: str | None) -> str:
-        """With no version, nothing is ever credited to it."""
+        """Makes a signed id for a list. With no version, nothing is ever credited to it."""
         claim = f"{version or 'none'}.{stamp():x}"
         return f"{claim}.{self._signature(claim, user_id)}"
 
     def served_list(self, request_id: str, user_id: str) -> ServedList | None:
-        """The list behind an id, if it was served to this user or to nobody in particular."""
+        """Decodes a request id. None unless its list was served to this user or anonymously."""
         claim, _, signature = request_id.rpartition(".")
         for owner in (user_id, None):
             if hmac.compare_digest(signature.encode(), self._signature(claim, owner).encode()):
@@ -48,12 +52,16 @@ class Attribution:
                 self._unsaved[version, _audience(user_id), "lists"] += 1
 
     def count_pick(self, served: ServedList) -> None:
+        """Credits one positive interaction to a list, in the stored counter `picks`."""
         with self._lock:
             self._unsaved[served.version, served.audience, "picks"] += 1
 
     def save(self) -> None:
-        """A failed save is not repeated: it may have counted, and losing both lists and picks
-        for a second skews no rate."""
+        """Adds the buffered counts to the store.
+
+        A failed save is not retried: it may have been applied, and losing a second of both counts
+        does not skew the rate.
+        """
         with self._lock:
             counts, self._unsaved = self._unsaved, Counter()
         if counts:

@@ -1,4 +1,4 @@
-"""Jobs that repeat, each on a thread of its own, so that a slow one holds up no other."""
+"""Runs periodic jobs, each on its own thread, so that a slow one delays no other."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ _WAIT_AT_EXIT = 5.0
 
 @contextmanager
 def repeating(jobs: Mapping[Callable[[], None], float]) -> Iterator[None]:
-    """Run each job again and again, with that many seconds in between."""
+    """Repeats each job, with its number of seconds between runs, until the block ends."""
     stop = threading.Event()
     threads = [
         threading.Thread(target=_repeat, args=(job, pause, stop), name=job.__name__, daemon=True)
@@ -32,7 +32,7 @@ def repeating(jobs: Mapping[Callable[[], None], float]) -> Iterator[None]:
 
 
 def _repeat(job: Callable[[], None], pause: float, stop: threading.Event) -> None:
-    """An outage is logged at its start and its end, not at every attempt."""
+    """Repeats one job. A run of failures is logged only at its start and its end."""
     is_failing = False
     while not stop.wait(pause):
         try:

@@ -1,11 +1,11 @@
-"""One model version in service, with the users who are hot under it."""
+"""One model version in service, with its cache of hot users."""
 
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from foldin.app.serving.hot_users import HOT_FOR, CachedUser, HotUsers
+from foldin.app.serving.hot_users import HOT_USER_TTL, CachedUser, HotUsers
 from foldin.core.data.event_types import EventTypes
 from foldin.core.data.records import SECOND, now
 from foldin.core.model.model import Model
@@ -13,70 +13,74 @@ from foldin.core.store.base import ABSENT, Store
 
 _USERS_PER_CHECK = 1_000
 _OVERLAP = 2 * SECOND
-"""A write can become visible a little after the time that it carries."""
+"""Scans overlap by this much, since a write can become visible after its timestamp."""
 
 
 class Deployment:
+    """A loaded model and its hot users, whose vectors are valid for that model only."""
+
     def __init__(
         self, model: Model, published_at: int | None, store: Store, types: EventTypes
     ) -> None:
         self.model = model
-        """Replaced, within the same version, as new items are placed."""
+        """Replaced, within the same version, as new items are folded in."""
         self.published_at = published_at
         self.load_seconds = 0.0
-        """To read the model and warm it up."""
+        """How long it took to read the model and warm it up."""
         self.hot = HotUsers(model.als.size, budget=0)
-        self.nobody = CachedUser.unknown()
+        self.unknown_user = CachedUser.unknown()
         self._store = store
         self._types = types
-        self._scanned_to = 0
+        self._scanned_until = 0
         self._scan: Iterator[bool] | None = None
         self._scan_lock = threading.Lock()
         self._is_retired = False
 
-    def make_hot(self, held: CachedUser) -> Literal["hot", "cold", "unknown"]:
-        """Returns what the user was until now."""
-        if held.stored.revision == ABSENT:
+    def make_hot(self, cached: CachedUser) -> Literal["hot", "cold", "unknown"]:
+        """Caches a user or marks them as active. Returns which kind of user they were before."""
+        if cached.stored.revision == ABSENT:
             return "unknown"
         moment = now()
-        if self.hot.touch(held, moment):
+        if self.hot.touch(cached, moment):
             return "hot"
-        self.hot.put(held, held.profile(self.model, self._types).taste, moment)
+        self.hot.put(cached, cached.profile(self.model, self._types).taste, moment)
         return "cold"
 
     def preload_users(self, seconds: float, *, catch_up: bool = False) -> bool:
-        """Go on loading the recently written users from the store, for about this long.
+        """Continues loading recently written users from the store. Returns whether any are left.
 
-        Once they are all loaded, `catch_up` starts again, with those written since.
-        Returns whether any are left.
+        It works for about `seconds`. Once all are loaded, `catch_up` starts a new scan for those
+        written since.
         """
         until = time.monotonic() + seconds
         with self._scan_lock:
             if self._is_retired:
                 return False
-            if self._scan is None and (catch_up or not self._scanned_to):
-                self._scan = self._scanning()
+            if self._scan is None and (catch_up or not self._scanned_until):
+                self._scan = self._scan_users()
             while self._scan and time.monotonic() < until:
                 if not next(self._scan, False):
                     self._scan = None
             return self._scan is not None
 
-    def forget_scan(self) -> None:
-        """The page that it holds may have a user who has been deleted since."""
+    def cancel_scan(self) -> None:
+        """Drops the scan in progress, whose current page may hold a deleted user."""
         with self._scan_lock:
             self._scan = None
 
     def retire(self) -> None:
-        """The model goes with its last request, and the hot users in the background."""
+        """Frees the hot users in the background. The model is freed after its last request."""
         self._is_retired = True
-        self.forget_scan()  # a scan refers back to this, and would keep the model mapped
+        self.cancel_scan()  # a scan refers back to this, and would keep the model mapped
         threading.Thread(target=self.hot.drain, daemon=True).start()
 
     def recheck(self, users: Sequence[CachedUser]) -> bool:
-        """Drop the deleted ones among hot users, and read the changed again. True if any was."""
+        """Evicts the deleted among these users and reloads the changed. True if there were any."""
         changed = False
         for start in range(0, len(users), _USERS_PER_CHECK):
-            page = {held.stored.user_id: held for held in users[start : start + _USERS_PER_CHECK]}
+            page = {
+                cached.stored.user_id: cached for cached in users[start : start + _USERS_PER_CHECK]
+            }
             revisions = zip(page, self._store.revisions(list(page)).users, strict=True)
             stale = [user_id for user_id, at in revisions if page[user_id].stored.revision != at]
             for user_id in stale:
@@ -88,19 +92,26 @@ class Deployment:
             changed |= bool(stale)
         return changed
 
-    def _scanning(self) -> Iterator[bool]:
-        """Pauses after each user. A revision is also the time of its write."""
-        started, is_first = now(), not self._scanned_to
-        for page in self._store.scan_users(max(self._scanned_to - _OVERLAP, started - HOT_FOR)):
+    def _scan_users(self) -> Iterator[bool]:
+        """Caches the users written since the last scan, yielding after each.
+
+        A user's revision is the time of their last write, so it serves as their last activity.
+        """
+        started, is_first = now(), not self._scanned_until
+        for page in self._store.scan_users(
+            max(self._scanned_until - _OVERLAP, started - HOT_USER_TTL)
+        ):
             for stored in page:
-                old, held = self.hot.get(stored.user_id), CachedUser(stored)
-                if is_first and not self.hot.has_room_for(held):
-                    self._scanned_to = started
+                old, cached = self.hot.get(stored.user_id), CachedUser(stored)
+                if is_first and not self.hot.has_room_for(cached):
+                    self._scanned_until = started
                     return
                 if old is None or old.stored.revision < stored.revision:
-                    self._put(held, stored.revision, first_out=is_first)
+                    self._put(cached, stored.revision, evict_first=is_first)
                 yield True
-        self._scanned_to = started
+        self._scanned_until = started
 
-    def _put(self, held: CachedUser, active_at: int, *, first_out: bool = False) -> None:
-        self.hot.put(held, held.taste(self.model, self._types), active_at, first_out=first_out)
+    def _put(self, cached: CachedUser, active_at: int, *, evict_first: bool = False) -> None:
+        self.hot.put(
+            cached, cached.taste(self.model, self._types), active_at, evict_first=evict_first
+        )

@@ -1,11 +1,11 @@
-"""Group commit: the writes to users that arrive together share one trip to the disk."""
+"""Group commit: concurrent writes to users share one durable write to the store."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from foldin.app.serving.waiting import Batcher
+from foldin.app.serving.waiting import ThreadBatcher
 from foldin.core.data.user import NOBODY, User
 from foldin.core.errors import InvalidInput, StoreUnavailable
 from foldin.core.store.replica import Replica
@@ -21,15 +21,15 @@ class GroupCommit:
     def __init__(self, replica: Replica, writer: StoreWriter) -> None:
         self._replica = replica
         self._writer = writer
-        self._batcher = Batcher(self._commit_group)
+        self._batcher = ThreadBatcher(self._commit_group)
 
     async def write(self, edits: Mapping[str, UserEdit], item_ids: Sequence[str] = ()) -> None:
-        """Returns once the edits are durable. When they run, the `item_ids` all have codes."""
+        """Applies the edits and returns once they are durable. New `item_ids` are added first."""
         await self._batcher.submit(_Write(edits, item_ids))
 
     def _commit_group(self, writes: list[_Write]) -> Sequence[Exception | None]:
         errors = self._commit(writes)
-        with suppress(StoreUnavailable):  # the writes stand, and the follower will catch up
+        with suppress(StoreUnavailable):  # the writes are durable; the replica syncs later
             self._replica.follow_feed()
         return errors
 
@@ -40,16 +40,18 @@ class GroupCommit:
             for user_id, edit in write.edits.items():
                 edits[user_id].append(edit)
         try:
-            self._writer.edit_users({user_id: _in_turn(each) for user_id, each in edits.items()})
+            self._writer.edit_users({user_id: _chain(each) for user_id, each in edits.items()})
         except InvalidInput as error:
             if len(writes) == 1:
                 return [error]
-            # One request is at fault. Each goes alone, so that it takes no other with it.
+            # Retry them one by one, so that only the invalid request fails.
             return [error for write in writes for error in self._commit([write])]
         return [None] * len(writes)
 
 
-def _in_turn(edits: list[UserEdit]) -> UserEdit:
+def _chain(edits: list[UserEdit]) -> UserEdit:
+    """Combines edits of one user into a single edit that applies them in order."""
+
     def edit_all(user: User) -> User | None:
         result: User | None = user
         for edit in edits:

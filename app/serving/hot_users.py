@@ -15,16 +15,16 @@ from foldin.core.model.profile import Profile, fold_in, published_taste
 from foldin.core.numeric.arrays import Floats
 from foldin.core.store.base import ABSENT, StoredUser
 
-HOT_FOR = 7 * DAY
+HOT_USER_TTL = 7 * DAY
 
 _BYTES_PER_USER = 9_000
-"""Python's own objects, and the profile's memo."""
+"""The fixed cost of a user: Python's objects, and the profile's candidate cache."""
 
 
 class CachedUser(msgspec.Struct, eq=False, gc=False):
-    """A user at one revision. The profile is made when it is first needed.
+    """A stored user at one revision, with a profile that is folded in on first use.
 
-    It and all its parts have `gc=False`: the collector would stop the worker to walk hot users.
+    It and all its parts have `gc=False`, or the collector would stall the worker to walk them.
     """
 
     stored: StoredUser
@@ -52,7 +52,7 @@ class CachedUser(msgspec.Struct, eq=False, gc=False):
 
 
 class HotUsers:
-    """Past `budget` bytes, the least recently active go. Any thread may call any method."""
+    """A thread-safe LRU cache of users, within `budget` bytes and searchable by taste vector."""
 
     def __init__(self, taste_size: int, budget: int) -> None:
         self.budget = budget
@@ -68,56 +68,59 @@ class HotUsers:
     def get(self, user_id: str) -> CachedUser | None:
         return self._users.get(user_id)
 
-    def everyone(self) -> list[CachedUser]:
+    def snapshot(self) -> list[CachedUser]:
         with self._lock:
             return list(self._users.values())
 
-    def has_room_for(self, held: CachedUser) -> bool:
-        return self.nbytes + self._bytes_of(held) <= self.budget
+    def has_room_for(self, cached: CachedUser) -> bool:
+        return self.nbytes + self._bytes_of(cached) <= self.budget
 
-    def touch(self, held: CachedUser, moment: int) -> bool:
-        """Note that a user is active. False if they are not hot, at this revision."""
+    def touch(self, cached: CachedUser, moment: int) -> bool:
+        """Marks a user as active. Returns False if this revision of them is not in the cache."""
         with self._lock:
-            if held.slot < 0:
+            if cached.slot < 0:
                 return False
-            held.active_at = moment
-            self._users.move_to_end(held.stored.user_id)
+            cached.active_at = moment
+            self._users.move_to_end(cached.stored.user_id)
             return True
 
-    def put(self, held: CachedUser, taste: Floats, moment: int, *, first_out: bool = False) -> None:
-        user_id = held.stored.user_id
+    def put(
+        self, cached: CachedUser, taste: Floats, moment: int, *, evict_first: bool = False
+    ) -> None:
+        user_id = cached.stored.user_id
         with self._lock:
             self.drop(user_id)
-            held.active_at, held.slot = moment, self._tastes.add(user_id, taste)
-            self._users[user_id] = held
-            self._users.move_to_end(user_id, last=not first_out)
-            self.nbytes += self._bytes_of(held)
+            cached.active_at, cached.slot = moment, self._tastes.add(user_id, taste)
+            self._users[user_id] = cached
+            self._users.move_to_end(user_id, last=not evict_first)
+            self.nbytes += self._bytes_of(cached)
             while self.nbytes > self.budget:
                 self.drop(next(iter(self._users)))
 
     def drop(self, user_id: str) -> None:
         with self._lock:
-            if held := self._users.pop(user_id, None):
-                self._tastes.remove(held.slot)
-                self.nbytes -= self._bytes_of(held)
-                held.slot = -1
+            if cached := self._users.pop(user_id, None):
+                self._tastes.remove(cached.slot)
+                self.nbytes -= self._bytes_of(cached)
+                cached.slot = -1
 
     def drain(self) -> None:
-        """Drop everybody, a few at a time. Freeing all at once would stop every request."""
+        """Evicts all users, throttled, since freeing them at once would stall every request."""
         with self._lock:
             user_ids = list(self._users)
         for user_id in throttled(user_ids):
             self.drop(user_id)
 
     def expire(self, moment: int) -> None:
-        for held in self.everyone():
-            if held.active_at < moment - HOT_FOR:
-                self.drop(held.stored.user_id)
+        """Evicts the users who have been inactive for `HOT_USER_TTL`."""
+        for cached in self.snapshot():
+            if cached.active_at < moment - HOT_USER_TTL:
+                self.drop(cached.stored.user_id)
 
     def nearest(self, taste: Floats, count: int) -> dict[str, float]:
         return self._tastes.search(taste, count)
 
-    def _bytes_of(self, held: CachedUser) -> int:
-        """With room for the profile: half the size of the history, and a few vectors."""
-        document, vector = held.stored.document or b"", held.stored.vector or b""
+    def _bytes_of(self, cached: CachedUser) -> int:
+        """Estimates a user's size, allowing half the history and a few vectors for the profile."""
+        document, vector = cached.stored.document or b"", cached.stored.vector or b""
         return _BYTES_PER_USER + len(document) * 3 // 2 + len(vector) + 20 * self._taste_size

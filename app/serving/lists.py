@@ -1,4 +1,4 @@
-"""From a list's options to a `Query`, and from the ranked `Page` to the reply."""
+"""Turns a list's options into a `Query`, and the ranked `Page` into the reply."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -35,17 +35,17 @@ class ListMaker:
     def make(
         self,
         model: Model,
-        held: CachedUser,
+        cached: CachedUser,
         options: ListOptions,
         request_id: str,
         strategy: Strategy = "personalized",
-        like: str | None = None,
+        seed_item: str | None = None,
     ) -> ItemList:
-        """`like` is the item that a list of similar ones starts from."""
+        """Ranks one list. `seed_item` is the item that a list of similar items starts from."""
         if isinstance(options, PersonalOptions) and options.rank_by == "rating":
             strategy = "rating"
         earlier = NO_CODES if options.cursor is None else options.cursor
-        page = rank(model, self.live, self._query(model, held, options, strategy, like))
+        page = rank(model, self.live, self._query(model, cached, options, strategy, seed_item))
         return {
             "request_id": request_id,
             "model": model.version,
@@ -59,18 +59,18 @@ class ListMaker:
     def _query(
         self,
         model: Model,
-        held: CachedUser,
+        cached: CachedUser,
         options: ListOptions,
         strategy: Strategy,
-        like: str | None,
+        seed_item: str | None,
     ) -> Query:
         catalogue, types = self.live.catalogue, self.settings.types
         exclude = NO_CODES if options.cursor is None else options.cursor
         if options.exclude:
             exclude = np.concatenate([exclude, catalogue.encode(options.exclude)])
         seeds, candidates = NO_CODES, None
-        if like is not None:
-            seeds = np.array([present_code(self.live, like)], np.int32)
+        if seed_item is not None:
+            seeds = np.array([present_code(self.live, seed_item)], np.int32)
         if isinstance(options, ListRequest):
             cart = catalogue.encode(options.context_items)
             seeds = cart[cart != UNKNOWN]
@@ -79,7 +79,7 @@ class ListMaker:
         return Query(
             strategy=strategy,
             k=options.k,
-            profile=self._profile(model, held, options),
+            profile=self._profile(model, cached, options),
             seeds=seed_profile(model, seeds, types) if len(seeds) else None,
             seen=options.seen or self.settings.seen,
             exclude=exclude,
@@ -92,13 +92,14 @@ class ListMaker:
             explain=options.explain,
         )
 
-    def _profile(self, model: Model, held: CachedUser, options: ListOptions) -> Profile:
+    def _profile(self, model: Model, cached: CachedUser, options: ListOptions) -> Profile:
+        """The user's profile, folded in anew if the request adds a history or tags."""
         types = self.settings.types
         if not isinstance(options, ListRequest) or not (options.history or options.tags):
-            return held.profile(model, types)
+            return cached.profile(model, types)
         self._check_attribute_names(options.tags or {})
         codes = self.live.catalogue.codes
-        unsaved = History.of(
+        request_history = History.of(
             Record(
                 codes[entry.item_id],
                 (entry.type or DEFAULT_TYPE) if entry.rating is None else None,
@@ -108,12 +109,12 @@ class ListMaker:
             for entry in options.history
             if entry.item_id in codes
         )
-        user = held.user
-        user = replace(user, history=user.history.merged(unsaved))
+        user = cached.user
+        user = replace(user, history=user.history.merged(request_history))
         return fold_in(model, user, types, tags=merge_attributes({}, options.tags or {}))
 
     def _check_attribute_names(self, names: Iterable[str]) -> None:
-        """As in a filter, a misspelt one is an error and not a worse list."""
+        """Refuses unknown attributes, so that a misspelt tag is an error and not a worse list."""
         for name in names:
             try:
                 with self.live.lock:
@@ -139,11 +140,11 @@ class ListMaker:
                 item["because"] = {"reason": reason, "items": catalogue.decode(sources)}
         if fields:
             for item, code in zip(items, page.items.tolist(), strict=True):
-                item["attributes"] = _chosen(catalogue.items[code].attributes, fields)
+                item["attributes"] = _select_attributes(catalogue.items[code].attributes, fields)
         return items
 
 
-def _chosen(attributes: Attributes, fields: list[str]) -> Attributes:
+def _select_attributes(attributes: Attributes, fields: list[str]) -> Attributes:
     if "*" in fields:
         return attributes
     return {name: attributes[name] for name in fields if name in attributes}

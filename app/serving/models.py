@@ -1,4 +1,4 @@
-"""Model versions, as the operator sees and switches them."""
+"""Lists and activates model versions for the operator."""
 
 from foldin.app.schemas import replies
 from foldin.app.serving.attribution import Attribution
@@ -11,7 +11,7 @@ from foldin.core.store.base import Store
 _LOAD_DEADLINE = 300.0
 
 
-class Models:
+class ModelAdmin:
     def __init__(self, store: Store, deployments: Deployments, attribution: Attribution) -> None:
         self._store = store
         self._deployments = deployments

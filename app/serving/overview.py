@@ -1,4 +1,4 @@
-"""The model that serves, and the metrics summed up for a person."""
+"""Summarises the serving model and the metrics for the console's overview."""
 
 from collections import Counter
 
@@ -42,8 +42,10 @@ def _served(version: Version) -> ServedModel:
 
 
 def _traffic() -> Traffic:
-    families = metrics.of_all_workers().collect()
-    samples = [each for family in families for each in family.samples if _is_work(each.labels)]
+    families = metrics.combined_registry().collect()
+    samples = [
+        each for family in families for each in family.samples if _is_api_traffic(each.labels)
+    ]
 
     def totals(name: str, label: str = "") -> Counter[str]:
         found = Counter[str]()
@@ -69,7 +71,7 @@ def _traffic() -> Traffic:
     }
 
 
-def _is_work(labels: dict[str, str]) -> bool:
-    """Probes, scrapes, the console's files and the overview itself are no traffic."""
+def _is_api_traffic(labels: dict[str, str]) -> bool:
+    """False for probes, scrapes, the console's files and the overview itself."""
     route = labels.get("route")
     return route is None or (route.startswith("/v1/") and route != "/v1/overview")

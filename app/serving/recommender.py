@@ -14,7 +14,7 @@ from foldin.app.serving.attribution import Attribution
 from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.lists import ListMaker
-from foldin.app.serving.reader import Reader
+from foldin.app.serving.user_reader import UserReader
 from foldin.core.data.records import NO_TIME
 from foldin.core.errors import InvalidInput
 from foldin.core.model.model import Model
@@ -29,7 +29,11 @@ _lists_counter = cache(metrics.LISTS.labels)
 
 class Recommender:
     def __init__(
-        self, deployments: Deployments, reader: Reader, lists: ListMaker, attribution: Attribution
+        self,
+        deployments: Deployments,
+        reader: UserReader,
+        lists: ListMaker,
+        attribution: Attribution,
     ) -> None:
         self._deployments = deployments
         self._reader = reader
@@ -41,26 +45,30 @@ class Recommender:
         user_id: str | None,
         options: ListOptions,
         strategy: Strategy = "personalized",
-        like: str | None = None,
+        seed_item: str | None = None,
     ) -> ItemList:
+        """Makes one list, counts it as served, and caches its user."""
         deployment = self._deployments.split.deployment_for(user_id)
-        (held,), degraded = await self._reader.read([(deployment, user_id)])
+        (cached,), degraded = await self._reader.read([(deployment, user_id)])
         model = deployment.model
         request_id = self._attribution.request_id(model.version, user_id)
-        reply = self._lists.make(model, held, options, request_id, strategy, like)
+        reply = self._lists.make(model, cached, options, request_id, strategy, seed_item)
         self._attribution.count_list(model.version, user_id)
-        _lists_counter(reply["strategy"], deployment.make_hot(held)).inc()
+        _lists_counter(reply["strategy"], deployment.make_hot(cached)).inc()
         if degraded:
             reply["degraded"] = True
         return reply
 
     async def serve_batch(self, requests: Sequence[ListRequest]) -> list[ItemList]:
+        """Makes many lists, without counting them or caching their users."""
         if sum(request.k for request in requests) > MAX_BATCH_ITEMS:
             raise InvalidInput(f"k: a batch cannot ask for more than {MAX_BATCH_ITEMS:,} items")
         replies = []
-        async for row, model, held, degraded in self._in_turns([each.user_id for each in requests]):
+        async for row, model, cached, degraded in self._each_user(
+            [each.user_id for each in requests]
+        ):
             uncounted = self._attribution.request_id(None, requests[row].user_id)
-            replies.append(self._lists.make(model, held, requests[row], uncounted))
+            replies.append(self._lists.make(model, cached, requests[row], uncounted))
             if degraded:
                 replies[-1]["degraded"] = True
         return replies
@@ -75,12 +83,12 @@ class Recommender:
         reply = Predictions(predictions=predictions)
         catalogue, types = self._lists.live.catalogue, self._lists.settings.types
         user_ids = list(rows_by_user)
-        async for place, model, held, degraded in self._in_turns(user_ids):
-            rows = rows_by_user[user_ids[place]]
+        async for index, model, cached, degraded in self._each_user(user_ids):
+            rows = rows_by_user[user_ids[index]]
             items = catalogue.encode(pairs[row].item_id for row in rows)
             times = [pairs[row].timestamp for row in rows]
             moments = np.array([NO_TIME if time is None else time for time in times], np.int64)
-            ratings = predict(model, held.user, types, items, moments)
+            ratings = predict(model, cached.user, types, items, moments)
             if ratings is not None:
                 for row, rating in zip(rows, ratings.tolist(), strict=True):
                     predictions[row]["rating"] = rating
@@ -88,11 +96,13 @@ class Recommender:
                 reply["degraded"] = True
         return reply
 
-    async def _in_turns(
+    async def _each_user(
         self, user_ids: Sequence[str | None]
     ) -> AsyncIterator[tuple[int, Model, CachedUser, bool]]:
-        """Each one's place, model and state, and whether that is degraded. Other requests get
-        their turn in between."""
+        """Yields each user's index, model, cached user and whether the read was degraded.
+
+        Other requests can run between two users.
+        """
         split = self._deployments.split
         for start in range(0, len(user_ids), _USERS_PER_READ):
             page = user_ids[start : start + _USERS_PER_READ]

@@ -1,4 +1,4 @@
-"""One worker's parts, put together, and the work that it does between requests."""
+"""Assembles one worker's components, and runs its background jobs."""
 
 import math
 import secrets
@@ -14,11 +14,11 @@ from foldin.app.serving.group_commit import GroupCommit
 from foldin.app.serving.histories import Histories
 from foldin.app.serving.items import Items
 from foldin.app.serving.lists import ListMaker
-from foldin.app.serving.models import Models
-from foldin.app.serving.reader import Reader
+from foldin.app.serving.models import ModelAdmin
 from foldin.app.serving.recommender import Recommender
 from foldin.app.serving.similar_users import SimilarUsers
 from foldin.app.serving.tokens import Tokens
+from foldin.app.serving.user_reader import UserReader
 from foldin.app.serving.users import Users
 from foldin.core.catalogue.catalogue import Catalogue
 from foldin.core.data.records import SECOND, now
@@ -33,7 +33,7 @@ _SECRET = "signing-secret"
 
 
 class Service:
-    """Once made, it is ready: the store is mirrored, and the model is loaded and warm."""
+    """All that the routes call. Construction syncs the replica, and loads and warms the model."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.settings = settings
@@ -44,7 +44,7 @@ class Service:
         self._attribution = attribution = Attribution(store, secret)
         writer = StoreWriter(replica, settings.types)
         commits = GroupCommit(replica, writer)
-        reader = Reader(replica, settings.store_deadline_ms / 1000)
+        reader = UserReader(replica, settings.store_deadline_ms / 1000)
 
         lists = ListMaker(replica.live, settings)
         self.recommender = Recommender(deployments, reader, lists, attribution)
@@ -52,12 +52,13 @@ class Service:
         self.users = Users(store, commits, self._deletions)
         self.items = Items(replica, writer)
         self.similar_users = SimilarUsers(replica, deployments, settings.types)
-        self.models = Models(store, deployments, attribution)
+        self.models = ModelAdmin(store, deployments, attribution)
         self.tokens = Tokens(secret, settings.api_keys)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        pauses = {
+        """Runs the background jobs, each at its interval in seconds, until the block ends."""
+        intervals = {
             self._follow_store: 0.05,
             self.deployments.preload_users: 0.1,
             self.deployments.follow: 0.2,
@@ -68,7 +69,7 @@ class Service:
             self._expire_users: 600,
         }
         self._set_gauges()
-        with repeating(pauses):
+        with repeating(intervals):
             yield
         with suppress(StoreUnavailable):
             self._attribution.save()
@@ -91,7 +92,7 @@ class Service:
 
 
 def _shared_secret(store: Store) -> bytes:
-    """The first worker on a store draws it, so that all accept what any of them has signed."""
+    """Returns the signing secret that all workers share. The first worker generates it."""
     while (secret := store.read_value(_SECRET)) is None:
         store.swap_value(_SECRET, None, secrets.token_bytes(32))
     return secret

@@ -1,4 +1,4 @@
-"""Finds hot users by taste: those like a user, and those who should like an item."""
+"""Finds the hot users whose taste vectors are nearest to a user's or an item's."""
 
 import time
 from collections.abc import Callable
@@ -21,11 +21,11 @@ from foldin.core.settings import Seen
 from foldin.core.store.replica import Replica
 
 _CATCH_UP_SECONDS = 0.05
-"""Spent first on loading the users who were lately written, through this worker or another."""
+"""The most that a search first spends on loading recently written users."""
 
 
 class SimilarUsers:
-    """Always under the main version, since the tastes of two versions cannot be compared."""
+    """Searches under the main version only, since two versions' vectors are not comparable."""
 
     def __init__(self, replica: Replica, deployments: Deployments, types: EventTypes) -> None:
         self._replica = replica
@@ -40,7 +40,7 @@ class SimilarUsers:
             (stored,) = self._replica.store.read_users([user_id])
             taste = CachedUser(stored).taste(deployment.model, self._types)
             self._catch_up(deployment)
-            return _nearest(deployment, taste, k, lambda held: held.stored.user_id != user_id)
+            return _nearest(deployment, taste, k, lambda cached: cached.stored.user_id != user_id)
 
         return await on_a_thread(find)
 
@@ -50,14 +50,14 @@ class SimilarUsers:
             self._replica.sync_catalogue()
             code = present_code(self._replica.live, item_id)
 
-            def has_seen(held: CachedUser) -> bool:
-                if code not in held.user.history.records["item"]:
+            def has_seen(cached: CachedUser) -> bool:
+                if code not in cached.user.history.records["item"]:
                     return False
-                profile = held.profile(deployment.model, types)
+                profile = cached.profile(deployment.model, types)
                 return code in profile.seen
 
-            def qualifies(held: CachedUser) -> bool:
-                return seen == "include" or has_seen(held) == (seen == "only")
+            def qualifies(cached: CachedUser) -> bool:
+                return seen == "include" or has_seen(cached) == (seen == "only")
 
             taste = seed_profile(deployment.model, np.array([code], np.int32), types).taste
             self._catch_up(deployment)
@@ -66,7 +66,7 @@ class SimilarUsers:
         return await on_a_thread(find)
 
     def _catch_up(self, deployment: Deployment) -> None:
-        """Not every time where it is costly: SQLite goes through all users to find the written."""
+        """Loads the users who were recently written, through this worker or another."""
         if self._cooldown.is_ready:
             with self._cooldown.running():
                 deployment.preload_users(_CATCH_UP_SECONDS, catch_up=True)
@@ -75,20 +75,21 @@ class SimilarUsers:
 def _nearest(
     deployment: Deployment, taste: Floats, k: int, qualifies: Callable[[CachedUser], bool]
 ) -> UserList:
+    """The `k` nearest users who qualify. The search widens until it has them or runs out."""
     count = closest = 2 * k + 10
     checked, qualifies = set[str](), cache(qualifies)
     while True:
         scores = deployment.hot.nearest(taste, count)
-        found = [held for user_id in scores if (held := deployment.hot.get(user_id))]
+        found = [cached for user_id in scores if (cached := deployment.hot.get(user_id))]
         chosen = list(islice(filter(qualifies, found), k))
-        # Where few qualify, asking the store about all who were passed over would be most users.
+        # Recheck only the nearest and the chosen: if few qualify, `found` is most of the cache.
         unchecked = [
-            held for held in {*found[:closest], *chosen} if held.stored.user_id not in checked
+            cached for cached in {*found[:closest], *chosen} if cached.stored.user_id not in checked
         ]
-        checked.update(held.stored.user_id for held in unchecked)
+        checked.update(cached.stored.user_id for cached in unchecked)
         if deployment.recheck(unchecked):
-            continue  # somebody was deleted, or has moved
-        user_ids = [held.stored.user_id for held in chosen]
+            continue  # a user was deleted or has changed, so search again
+        user_ids = [cached.stored.user_id for cached in chosen]
         if len(user_ids) == k or len(scores) < count:
             users = [Neighbour(user_id=user_id, score=scores[user_id]) for user_id in user_ids]
             return {"model": deployment.model.version, "users": users}

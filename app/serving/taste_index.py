@@ -9,10 +9,10 @@ _FIRST_CAPACITY = 1_024
 
 
 class TasteIndex:
-    """Slots are overwritten in place and used again, since removing from Faiss costs O(N).
+    """An inner-product index that reuses its slots, since removing from Faiss costs O(N).
 
-    One thread at a time may change it. `search` may run meanwhile, because the index that it
-    holds is never resized: growing makes a new one.
+    One thread at a time may change it. `search` may run meanwhile, because a Faiss index is never
+    resized: growing makes a new one.
     """
 
     def __init__(self, size: int) -> None:
@@ -32,7 +32,7 @@ class TasteIndex:
         self._free.append(slot)
 
     def search(self, taste: Floats, count: int) -> dict[str, float]:
-        """The closest users, closest first, of those whose cosine is above 0."""
+        """The nearest users with a cosine above 0, nearest first."""
         index = self._index
         scores, slots = index.search(taste[None], min(count, index.ntotal))
         found = zip(slots[0].tolist(), scores[0].tolist(), strict=True)

@@ -22,7 +22,7 @@ class Tokens:
         return {"token": token.decode(), "expires_at": str(format_time(expiry * SECOND))}
 
     def user_of(self, token: bytes) -> str | None:
-        """Whose token this is. None if it has expired, or is not one of ours."""
+        """Returns the token's user id, or None if it has expired or its signature is wrong."""
         claim, _, signature = token.rpartition(b".")
         if not any(hmac.compare_digest(signature, _signature(key, claim)) for key in self._keys):
             return None

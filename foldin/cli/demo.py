@@ -46,7 +46,7 @@ def demo(
 
 
 def _check_free(port: int) -> None:
-    """Before the training, so that nobody waits to learn this."""
+    """Fails early if the port is taken, before the wait for the training."""
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
@@ -57,6 +57,7 @@ def _check_free(port: int) -> None:
 
 
 def _tour(url: str, cartoons: list[str]) -> str:
+    """The text that suggests what to try."""
     ratings = [json.dumps({"user_id": "ada", "item_id": film, "rating": 5}) for film in cartoons]
     body = ",\n    ".join(ratings)
     shown = "k=5&fields=title&fields=genres"

@@ -33,7 +33,7 @@ def evaluate(
         Path | None,
         typer.Option(dir_okay=False, metavar="FILE.html", help="Also write a page with charts."),
     ] = None,
-    solver: flags.Solver = None,
+    solver: flags.SolverFlag = None,
     factors: flags.Factors = None,
     refine: flags.Refine = None,
     epochs: flags.Epochs = None,
@@ -43,7 +43,7 @@ def evaluate(
     confidence: flags.Confidence = None,
     min_count: flags.MinCount = None,
     seed: flags.Seed = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Measure lists and predictions on held-out records, beside baselines. Publishes nothing."""
@@ -52,7 +52,7 @@ def evaluate(
     if report:
         _check_report(report)
     training = TrainingSettings.from_flags(given)
-    dataset = load_dataset(flags.settings_of_existing(store))
+    dataset = load_dataset(flags.existing_store_settings(store))
     evaluation = run_evaluation(dataset, training, split, k)
     if as_json:
         typer.echo(json.dumps({"split": evaluation.split, "k": k, "groups": evaluation.summary()}))
@@ -63,7 +63,7 @@ def evaluate(
 
 
 def _check_report(file: Path) -> None:
-    """Before the training, so that nobody waits to learn this."""
+    """Fails early if the report cannot be written, before the wait for the training."""
     if file.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput(f"--report: {file} must end in .html")
     if not os.access(file.parent, os.W_OK):
@@ -72,7 +72,7 @@ def _check_report(file: Path) -> None:
 
 def _write_report(evaluation: Evaluation, file: Path) -> None:
     typer.echo("Drawing the report…", err=True)
-    page = report_page(evaluation, lead=_held_out(evaluation))
+    page = report_page(evaluation, lead=_holdout_summary(evaluation))
     try:
         file.write_text(page, "utf-8")
     except OSError as error:
@@ -80,14 +80,14 @@ def _write_report(evaluation: Evaluation, file: Path) -> None:
     typer.echo(f"Wrote {file}.", err=True)
 
 
-def _held_out(evaluation: Evaluation) -> str:
+def _holdout_summary(evaluation: Evaluation) -> str:
     total = len(evaluation.holdout.dataset.records)
-    held = total - len(evaluation.holdout.past.records)
-    return f"Held out {held:,} of {total:,} records: {_SPLITS[evaluation.split]}."
+    held_out = total - len(evaluation.holdout.past.records)
+    return f"Held out {held_out:,} of {total:,} records: {_SPLITS[evaluation.split]}."
 
 
 def _text(evaluation: Evaluation) -> str:
-    summary, lines = evaluation.summary(), [_held_out(evaluation)]
+    summary, lines = evaluation.summary(), [_holdout_summary(evaluation)]
     tables = {
         f"Lists of {evaluation.k}": ("users", *_COLUMNS),
         "Ratings": ("ratings", "rmse", "mae"),
@@ -106,7 +106,7 @@ def _text(evaluation: Evaluation) -> str:
 
 
 def _figures(metrics: dict[str, float], names: list[str]) -> str:
-    """The rest of a row, with the standard errors on a line below."""
+    """Formats a row's metrics, with their standard errors on a second line."""
     figures, errors = "", ""
     for name in names:
         error = metrics.get(f"{name}_error")

@@ -15,11 +15,11 @@ lazy from foldin.io.exporter import export_store
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write all records and the factors to a folder. `foldin import DIR` restores the records."""
-    settings = flags.settings_of_existing(store)
+    settings = flags.existing_store_settings(store)
     with open_store(settings) as opened:
         if not opened.write_count():  # the wrong store must not pass for a good backup
             raise InvalidInput("the store is empty: name another --store")

@@ -10,23 +10,27 @@ lazy from foldin.core.data.durations import parse_duration
 lazy from foldin.core.settings import Settings
 lazy from foldin.core.store.opening import store_folder
 
-Store = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
+StoreFlag = Annotated[str | None, typer.Option(help="A folder, or a redis:// URL.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
-Solver = Annotated[str | None, typer.Option(help="SGD's inner step: auto, numpy or numba.")]
-Factors = Annotated[int | None, typer.Option(help="Of the rating head.")]
+SolverFlag = Annotated[str | None, typer.Option(help="SGD's inner step: auto, numpy or numba.")]
+Factors = Annotated[int | None, typer.Option(help="BiasSVD's factors.")]
 Refine = Annotated[int | None, typer.Option(help="Bayesian sweeps after SGD; 0 keeps SGD's fit.")]
 Epochs = Annotated[int | None, typer.Option(help="The most that SGD may take.")]
 LearningRate = Annotated[float | None, typer.Option(help="Of SGD's first epoch.")]
 Regularization = Annotated[float | None, typer.Option(help="SGD's λ.")]
-PickingFactors = Annotated[int | None, typer.Option(help="Of the picking head.")]
-Confidence = Annotated[float | None, typer.Option(help="How much a pick outweighs no pick.")]
-MinCount = Annotated[int | None, typer.Option(help="Items with fewer picks count as new.")]
+PickingFactors = Annotated[int | None, typer.Option(help="Implicit ALS's factors.")]
+Confidence = Annotated[
+    float | None, typer.Option(help="Implicit ALS's weight on a positive interaction.")
+]
+MinCount = Annotated[
+    int | None, typer.Option(help="Items with fewer positive interactions count as new.")
+]
 Seed = Annotated[int | None, typer.Option(help="The same records and seed give the same model.")]
 
 
-def settings_of_existing(store: str | None) -> Settings:
-    """For a command that brings no data. Opening a mistyped folder would make a store there."""
+def existing_store_settings(store: str | None) -> Settings:
+    """Loads the settings, and refuses a folder with no store, where opening would create one."""
     settings = Settings.load(store=store)
     with suppress(PermissionError):  # opening the store explains that
         if (folder := store_folder(settings)) and not (folder / "foldin.sqlite").is_file():
@@ -36,7 +40,7 @@ def settings_of_existing(store: str | None) -> Settings:
     return settings
 
 
-def seconds_of(flag: str, duration: str) -> float:
+def parse_seconds(flag: str, duration: str) -> float:
     try:
         return parse_duration(duration).total_seconds()
     except InvalidInput as error:

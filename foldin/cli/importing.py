@@ -25,7 +25,7 @@ def _option(metavar: str, help: str) -> Any:
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """The collector would spend a tenth of an import on walking its lists of ids, for nothing."""
+    """Pauses the collector, which would spend a tenth of an import walking lists of ids."""
     gc.disable()
     try:
         yield
@@ -66,7 +66,7 @@ def import_(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show how the files are understood; store nothing.")
     ] = False,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Load ratings or events, and attributes; or restore an export."""

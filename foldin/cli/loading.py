@@ -1,4 +1,4 @@
-"""An import from end to end: `io` reads and stores the files, and the trainer counts popularity."""
+"""Runs an import: `io` reads and stores the files, and the trainer recounts popularity."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def import_files(
     users: Path | None = None,
     options: ReadOptions | None = None,
 ) -> ImportReport:
-    """Load any of a file of records and files of attributes, or else an exported folder."""
+    """Imports a file of records, files of attributes, or an exported folder."""
     contents = read_files(settings, file, items, users, options or ReadOptions())
     return load_contents(store, settings, contents)
 

@@ -18,7 +18,7 @@ lazy from foldin.core.registry.registry import ModelState, Registry, Version
 lazy from foldin.core.store.opening import open_store
 
 
-def models(store: flags.Store = None, as_json: flags.Json = False) -> None:
+def models(store: flags.StoreFlag = None, as_json: flags.Json = False) -> None:
     """List the model versions, their quality and click-through, and which of them serve."""
     with _registry(store) as registry:
         state, counts = registry.state(), registry.store.read_counts()
@@ -26,14 +26,16 @@ def models(store: flags.Store = None, as_json: flags.Json = False) -> None:
     if as_json:
         typer.echo(_json(state, served))
     elif state.versions:
-        typer.echo("\n".join([_table(state, served), "", *_reasons(state), _summary(state)]))
+        typer.echo(
+            "\n".join([_table(state, served), "", *_hold_back_reasons(state), _summary(state)])
+        )
     else:
         typer.echo("There is no model yet: run `foldin train`.")
 
 
 def rollback(
     version: Annotated[str | None, typer.Argument(help="By default, the one before.")] = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Go back to an earlier version, and stay on it until `foldin activate latest`."""
@@ -47,7 +49,7 @@ def activate(
     share: Annotated[
         float | None, typer.Option(help="Serve it to only this share of the users, such as 0.1.")
     ] = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Serve a version to all users, or to a share of them."""
@@ -58,7 +60,7 @@ def activate(
 
 @contextmanager
 def _registry(store: str | None) -> Iterator[Registry]:
-    settings = flags.settings_of_existing(store)
+    settings = flags.existing_store_settings(store)
     with open_store(settings) as opened:
         yield Registry(opened, settings)
 
@@ -86,12 +88,15 @@ def _summary(state: ModelState) -> str:
     return f"{state.active} is serving, until a newer version is trained."
 
 
-def _reasons(state: ModelState) -> list[str]:
+def _hold_back_reasons(state: ModelState) -> list[str]:
     return [f"{v.name} was held back: {v.held_back}" for v in state.versions if v.held_back]
 
 
 def _table(state: ModelState, served: dict[str, ClickThrough]) -> str:
-    rows = [_row(each, state) | _use(served[each.name]) for each in reversed(state.versions)]
+    rows = [
+        _row(each, state) | _click_through_cells(served[each.name])
+        for each in reversed(state.versions)
+    ]
     return table([rows[0].keys(), *(row.values() for row in rows)])
 
 
@@ -108,7 +113,7 @@ def _row(version: Version, state: ModelState) -> dict[str, str]:
     }
 
 
-def _use(served: ClickThrough) -> dict[str, str]:
+def _click_through_cells(served: ClickThrough) -> dict[str, str]:
     rate = "{rate:.3f} ({low:.3f} to {high:.3f})".format(**served) if served["lists"] else "-"
     return {"lists": f"{served['lists']:,}", "picks a list (95%)": rate}
 

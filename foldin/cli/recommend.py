@@ -21,7 +21,7 @@ lazy from foldin.core.store.opening import open_store
 
 def recommend(
     user_id: Annotated[str | None, typer.Argument(metavar="[USER]", show_default=False)] = None,
-    everybody: Annotated[bool, typer.Option("--all", help="Every user's list.")] = False,
+    all_users: Annotated[bool, typer.Option("--all", help="Every user's list.")] = False,
     out: Annotated[Path | None, typer.Option(help="For --all: a .csv or .jsonl file.")] = None,
     k: Annotated[int, typer.Option("--k", "-k", help="How many items.")] = 10,
     seen: Annotated[str | None, typer.Option(help="exclude, include or only.")] = None,
@@ -33,15 +33,15 @@ def recommend(
     explore: Annotated[float | None, typer.Option(help="0 to 1.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Give reasons.")] = False,
     fields: Annotated[str | None, typer.Option(help="Attributes to show: title,genres")] = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Print one user's list, or write everybody's to a file."""
-    if everybody == (user_id is not None) or (out and not everybody):
+    if all_users == (user_id is not None) or (out and not all_users):
         raise InvalidInput("give either a USER, or --all with an optional --out FILE")
     if out and out.suffix not in (".csv", ".jsonl"):
         raise InvalidInput("--out must name a .csv or a .jsonl file")
-    default_fields = [] if everybody or as_json else ["title"]
+    default_fields = [] if all_users or as_json else ["title"]
     options = _options(
         k=k,
         seen=seen,
@@ -54,7 +54,7 @@ def recommend(
         explain=explain,
         fields=[fields] if fields else default_fields,
     )
-    settings = flags.settings_of_existing(store)
+    settings = flags.existing_store_settings(store)
     with open_store(settings) as opened:
         if not opened.write_count():
             raise InvalidInput("the store is empty: run `foldin import`, or name another --store")
@@ -70,6 +70,7 @@ def recommend(
 
 
 def _options(**values: Any) -> PersonalOptions:
+    """Validates the flags as list options, and names the flag in an error."""
     given = {name: value for name, value in values.items() if value is not None}
     try:
         return validated(PersonalOptions.model_validate, given, "options")
@@ -81,7 +82,7 @@ def _options(**values: Any) -> PersonalOptions:
 def _write_all(
     lists: mailing.Mailing, options: PersonalOptions, out: Path | None, as_json: bool
 ) -> None:
-    with _output(out) as file, tqdm(lists.of_everybody(), unit=" users", disable=None) as each:
+    with _output(out) as file, tqdm(lists.of_all_users(), unit=" users", disable=None) as each:
         if as_json:
             mailing.write_json_lines(each, file)
         else:
@@ -90,7 +91,7 @@ def _write_all(
 
 @contextmanager
 def _output(path: Path | None) -> Iterator[TextIO]:
-    """The file appears only once it is whole, so that nobody mails half of it."""
+    """Opens standard output, or a file that gets its name only once it is complete."""
     if path is None:
         yield sys.stdout
         return

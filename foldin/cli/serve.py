@@ -16,7 +16,7 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(help="8000 by default.")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes; 1 by default.")] = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
 ) -> None:
     """Run the HTTP service."""
     use_one_thread()  # first, since importing the settings loads NumPy

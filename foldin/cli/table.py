@@ -1,4 +1,4 @@
-"""Rows, lined up for a terminal."""
+"""Formats rows as a table for a terminal."""
 
 from collections.abc import Iterable
 
@@ -10,6 +10,6 @@ def table(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _cell(value: object) -> str:
-    """A title cannot carry escape codes to the terminal."""
+    """Formats a value, without control characters that a terminal would act on."""
     text = "-" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
     return "".join(each if each.isprintable() else " " for each in text)

@@ -33,7 +33,7 @@ def train(
     every: Annotated[
         str | None, typer.Option(help="Keep running, and retrain on new data: 15m, 6h, 1d.")
     ] = None,
-    solver: flags.Solver = None,
+    solver: flags.SolverFlag = None,
     factors: flags.Factors = None,
     refine: flags.Refine = None,
     epochs: flags.Epochs = None,
@@ -47,7 +47,7 @@ def train(
     master: Master = None,
     parquet: Parquet = None,
     partitions: Partitions = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Fit a model to the store's records, and publish it. The defaults suit any data."""
@@ -62,7 +62,7 @@ def train(
     elif engine_settings.parquet:
         raise InvalidInput("--every cannot tell when --parquet changes: train after each new file")
     else:
-        _keep_training(job, flags.seconds_of("--every", every), as_json)
+        _keep_training(job, flags.parse_seconds("--every", every), as_json)
 
 
 def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
@@ -103,11 +103,11 @@ def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
 
 def _keep_training(job: _Job, seconds: float, as_json: bool) -> None:
     while True:
-        next_turn = time.monotonic() + seconds
+        next_run = time.monotonic() + seconds
         try:
             _train_once(job, as_json, if_due=True)
         except (pipeline.NothingToLearn, StoreUnavailable, DamagedModel, ClusterFailed) as error:
             pause = min(seconds, _RETRY_SECONDS)
             typer.echo(f"foldin: {error}. Trying again in {pause:g} s.", err=True)
-            next_turn = time.monotonic() + pause
-        time.sleep(max(next_turn - time.monotonic(), 0))
+            next_run = time.monotonic() + pause
+        time.sleep(max(next_run - time.monotonic(), 0))

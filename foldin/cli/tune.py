@@ -15,7 +15,7 @@ lazy from foldin.trainer.evaluate.tune import tune as search_settings
 def tune(
     budget: Annotated[str, typer.Option(help="How long to search: 90s, 10m, 1h.")] = "5m",
     seed: flags.Seed = None,
-    store: flags.Store = None,
+    store: flags.StoreFlag = None,
     as_json: flags.Json = False,
 ) -> None:
     """Search for training settings that suit your data better. Publishes nothing."""
@@ -23,8 +23,8 @@ def tune(
     def report(trial: Trial) -> None:
         typer.echo(f"{_figures(trial)}  {_as_flags(trial)}", err=True)
 
-    seconds, training = flags.seconds_of("--budget", budget), TrainingSettings.load(seed=seed)
-    dataset = load_dataset(flags.settings_of_existing(store))
+    seconds, training = flags.parse_seconds("--budget", budget), TrainingSettings.load(seed=seed)
+    dataset = load_dataset(flags.existing_store_settings(store))
     trials, start, best = search_settings(dataset, training, seconds, report)
     if as_json:
         typer.echo(json.dumps({"trials": trials, "start": start._asdict(), "best": best._asdict()}))

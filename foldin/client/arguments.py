@@ -16,7 +16,7 @@ Seen = Literal["exclude", "include", "only"]
 class FeedbackOptions(TypedDict, total=False):
     timestamp: Time | None
     request_id: str | None
-    """Of the list that led to this."""
+    """The `request_id` of the list that led to this feedback."""
 
 
 class EventOptions(FeedbackOptions, total=False):
@@ -48,7 +48,7 @@ class HistoryEntry(TypedDict, total=False):
     type: str
 
 
-class Boost(TypedDict):
+class BoostRule(TypedDict):
     where: Where
     by: float
 
@@ -59,7 +59,7 @@ class ListOptions(TypedDict, total=False):
     seen: Seen | None
     exclude: Collection[Id] | None
     where: Where | None
-    boost: Sequence[Boost] | None
+    boost: Sequence[BoostRule] | None
     diversity: float
     explore: float
     explain: bool

@@ -1,4 +1,4 @@
-"""Lets one description of a route be a method of both clients, with the right type in each."""
+"""The `route` decorator, which gives a method the right type on both clients."""
 
 from collections.abc import Callable, Coroutine
 from functools import wraps

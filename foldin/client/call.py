@@ -1,4 +1,4 @@
-"""One call to the service, described apart from how it is sent."""
+"""Builds an HTTP request from a call, and reads its reply."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -18,6 +18,8 @@ from foldin.client.errors import InvalidRequest, error_of
 
 @dataclass(frozen=True)
 class Call[Reply]:
+    """One call to the service, independent of how it is sent. `Reply` is its result's type."""
+
     method: str
     path: str
     body: Any = None
@@ -27,7 +29,9 @@ class Call[Reply]:
         return http.build_request(
             self.method,
             self.path,
-            params={name: _parameter(name, value) for name, value in given(self.query).items()},
+            params={
+                name: _parameter(name, value) for name, value in without_none(self.query).items()
+            },
             content=None if self.body is None else _json(self.body),
         )
 
@@ -37,19 +41,19 @@ class Call[Reply]:
         return cast(Reply, reply.json() if reply.content else None)
 
 
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
+def without_none(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def checked(some_id: Id) -> str:
-    """For an id in a URL, where a missing one or `..` would make it a call to something else."""
+def checked_id(some_id: Id) -> str:
+    """Refuses an id that would turn a URL into another route's: None, empty, `.` or `..`."""
     if some_id is None or str(some_id) in ("", ".", ".."):
         raise InvalidRequest(f"an id cannot be {some_id!r}")
     return str(some_id)
 
 
-def segment(some_id: Id) -> str:
-    return quote(checked(some_id), safe="")
+def path_segment(some_id: Id) -> str:
+    return quote(checked_id(some_id), safe="")
 
 
 def _parameter(name: str, value: Any) -> Any:
@@ -59,11 +63,11 @@ def _parameter(name: str, value: Any) -> Any:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, default=_plain, separators=(",", ":"))
+    return json.dumps(value, default=_to_json_type, separators=(",", ":"))
 
 
-def _plain(value: object) -> object:
-    """What JSON makes of the values that come out of databases and data frames."""
+def _to_json_type(value: object) -> object:
+    """Converts values from databases and data frames to types that JSON can encode."""
     match value:
         case datetime():  # one with no zone is local time, as everywhere in Python
             return (value if value.tzinfo else value.astimezone()).isoformat()

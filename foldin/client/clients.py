@@ -1,4 +1,4 @@
-"""The two clients. They differ only in how they wait."""
+"""The synchronous and the asynchronous client."""
 
 import asyncio
 import time
@@ -9,13 +9,13 @@ import httpx
 
 from foldin.client.call import Call
 from foldin.client.replies import ItemList
-from foldin.client.retries import PASSING_FAILURES, Retries
+from foldin.client.retries import TRANSIENT_FAILURES, Retries
 from foldin.client.routes import Routes
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class _Connected[Http: (httpx.Client, httpx.AsyncClient), Transport](Routes):
+class _BaseClient[Http: (httpx.Client, httpx.AsyncClient), Transport](Routes):
     _http_class: Callable[..., Http]
 
     def __init__(
@@ -35,9 +35,12 @@ class _Connected[Http: (httpx.Client, httpx.AsyncClient), Transport](Routes):
         self._retries = retries
 
 
-class Client(_Connected[httpx.Client, httpx.BaseTransport]):
-    """Threads may share one. `api_key` is the service's key or a user's token. `timeout` is in
-    seconds, for each step of a try: connecting, sending, and waiting for the reply."""
+class Client(_BaseClient[httpx.Client, httpx.BaseTransport]):
+    """A synchronous client for the service. Threads may share one.
+
+    `api_key` is the service's key or a user's token. `timeout` is in seconds, for each step of an
+    attempt: connecting, sending, and waiting for the reply.
+    """
 
     _http_class = httpx.Client
 
@@ -70,11 +73,11 @@ class Client(_Connected[httpx.Client, httpx.BaseTransport]):
         while True:
             try:
                 return call.result(self._http.send(request))
-            except PASSING_FAILURES as failure:
+            except TRANSIENT_FAILURES as failure:
                 time.sleep(retries.pause_after(failure))
 
 
-class AsyncClient(_Connected[httpx.AsyncClient, httpx.AsyncBaseTransport]):
+class AsyncClient(_BaseClient[httpx.AsyncClient, httpx.AsyncBaseTransport]):
     """`Client` for asyncio: the same arguments and methods, awaited."""
 
     _http_class = httpx.AsyncClient
@@ -108,7 +111,7 @@ class AsyncClient(_Connected[httpx.AsyncClient, httpx.AsyncBaseTransport]):
         while True:
             try:
                 return call.result(await self._http.send(request))
-            except PASSING_FAILURES as failure:
+            except TRANSIENT_FAILURES as failure:
                 await asyncio.sleep(retries.pause_after(failure))
 
 

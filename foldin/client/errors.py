@@ -1,4 +1,4 @@
-"""What a failed call raises."""
+"""The errors that a failed call raises."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,8 @@ import httpx
 
 
 class ApiError(Exception):
+    """The base class of all errors of a call."""
+
     def __init__(
         self,
         detail: str,
@@ -15,7 +17,7 @@ class ApiError(Exception):
     ) -> None:
         super().__init__(detail)
         self.status = status
-        """None where no reply came."""
+        """The HTTP status, or None if no reply came."""
         self.fields = dict(fields or {})
         """What is wrong with each field that the service names."""
         self.retry_after = retry_after
@@ -47,7 +49,7 @@ _BY_STATUS: dict[int, type[ApiError]] = {
 
 
 def error_of(reply: httpx.Response) -> ApiError:
-    """foldin's errors are RFC 9457 problem documents. A proxy's may be anything."""
+    """Makes the error for a failed reply: foldin's problem document, or anything from a proxy."""
     is_problem = reply.headers.get("content-type", "").startswith("application/problem+json")
     problem = reply.json() if is_problem else {}
     wait = reply.headers.get("retry-after", "")

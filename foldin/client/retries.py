@@ -1,7 +1,7 @@
-"""Trying again. Every call may be repeated, because a second copy of it changes nothing.
+"""Retries with exponential backoff. Every call is idempotent, so any may be repeated.
 
-A user has one rating of an item, attributes are set and not added up, and deleting or merging
-twice is the same as once. Only events add up, so each is `identified` before its first try.
+A user has one rating of an item, attributes are set and not added up, and deleting or merging twice
+is the same as once. Only events add up, so each gets an id before its first attempt.
 """
 
 import random
@@ -17,25 +17,25 @@ FIRST_PAUSE = 0.2
 MAX_PAUSE = 30
 """In seconds. If the service asks for more, the call fails at once."""
 
-PASSING_FAILURES = (Unavailable, httpx.RequestError)
+TRANSIENT_FAILURES = (Unavailable, httpx.RequestError)
 
 
-def identified(event: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The service counts an event once for its `event_id`, or else for its timestamp."""
+def with_event_id(event: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Adds a random `event_id`, unless the event has one or a timestamp to deduplicate by."""
     if event.get("event_id") is None and event.get("timestamp") is None:
         return {**event, "event_id": secrets.token_hex(8)}
     return event
 
 
 class Retries:
-    """Of one call."""
+    """The retry budget and backoff of one call."""
 
     def __init__(self, limit: int) -> None:
         self._left = limit
         self._backoff = FIRST_PAUSE
 
     def pause_after(self, failure: Unavailable | httpx.RequestError) -> float:
-        """The seconds until the next try. Raises `Unavailable` if there is to be none."""
+        """Returns the seconds until the next attempt, or raises `Unavailable` if none is left."""
         error = failure if isinstance(failure, Unavailable) else _no_answer(failure)
         if self._left <= 0 or error.retry_after > MAX_PAUSE:
             raise error

@@ -1,4 +1,4 @@
-"""Every route, once. On `Client` a method returns its call's reply; on `AsyncClient`, awaits it."""
+"""The methods of both clients, one per route. On `AsyncClient` they are awaited."""
 
 from collections.abc import Iterable
 from typing import Unpack
@@ -6,9 +6,9 @@ from typing import Unpack
 from foldin.client import arguments, replies
 from foldin.client.arguments import Attributes, Id
 from foldin.client.binding import route
-from foldin.client.call import Call, checked, given, segment
+from foldin.client.call import Call, checked_id, path_segment, without_none
 from foldin.client.replies import Accepted, Document, ItemList, UserList
-from foldin.client.retries import identified
+from foldin.client.retries import with_event_id
 
 
 class Routes:
@@ -28,7 +28,7 @@ class Routes:
     ) -> Call[Accepted]:
         """Store an event."""
         record = {"user_id": user_id, "item_id": item_id, "type": type, **more}
-        return Call("POST", "/v1/events", identified(record))
+        return Call("POST", "/v1/events", with_event_id(record))
 
     @route
     def add_ratings(self, ratings: Iterable[arguments.Rating]) -> Call[Accepted]:
@@ -38,7 +38,7 @@ class Routes:
     @route
     def add_events(self, events: Iterable[arguments.Event]) -> Call[Accepted]:
         """Store up to 1,000 events; none if one is invalid."""
-        return Call("POST", "/v1/events", list(map(identified, events)))
+        return Call("POST", "/v1/events", list(map(with_event_id, events)))
 
     @route
     def history(self, user_id: Id, item_id: Id | None = None) -> Call[replies.UserHistory]:
@@ -48,7 +48,7 @@ class Routes:
     @route
     def take_back(self, user_id: Id, item_id: Id) -> Call[None]:
         """Remove a user's rating and events for one item."""
-        return Call("DELETE", f"{_user(user_id)}/history", query={"item_id": checked(item_id)})
+        return Call("DELETE", f"{_user(user_id)}/history", query={"item_id": checked_id(item_id)})
 
     @route
     def delete_history(self, user_id: Id) -> Call[None]:
@@ -62,29 +62,29 @@ class Routes:
         self, user_id: Id | None = None, **options: Unpack[arguments.RecommendOptions]
     ) -> Call[ItemList]:
         """The best items for any mix of a user, an anonymous history, a cart and tags."""
-        body = given({"user_id": user_id, **options})
+        body = without_none({"user_id": user_id, **options})
         return Call("POST", "/v1/recommendations", body)
 
     @route
     def recommend_many(self, requests: Iterable[arguments.ListRequest]) -> Call[list[ItemList]]:
         """Up to 1,000 lists. They neither make users hot nor count as served."""
-        return Call("POST", "/v1/recommendations", list(map(given, requests)))
+        return Call("POST", "/v1/recommendations", list(map(without_none, requests)))
 
     @route
     def similar_items(
         self, item_id: Id, **options: Unpack[arguments.SimilarOptions]
     ) -> Call[ItemList]:
-        """Items like this one, picked with it, or described like it."""
+        """Items that are similar to this one by taste, co-occurrence or content."""
         return Call("GET", f"{_item(item_id)}/similar", query=options)
 
     @route
     def popular(self, **options: Unpack[arguments.GeneralOptions]) -> Call[ItemList]:
-        """The items that the most users have picked."""
+        """The items with positive interactions from the most users."""
         return Call("GET", "/v1/popular", query=options)
 
     @route
     def trending(self, **options: Unpack[arguments.GeneralOptions]) -> Call[ItemList]:
-        """The items that the most users have picked lately."""
+        """The items with recent positive interactions from the most users."""
         return Call("GET", "/v1/trending", query=options)
 
     @route
@@ -176,7 +176,7 @@ class Routes:
     @route
     def create_token(self, user_id: Id, *, expires_in: int | None = None) -> Call[replies.Token]:
         """A token with which a browser acts for one user, for `expires_in` seconds."""
-        body = given({"user_id": user_id, "expires_in": expires_in})
+        body = without_none({"user_id": user_id, "expires_in": expires_in})
         return Call("POST", "/v1/tokens", body)
 
     # Operations
@@ -189,7 +189,7 @@ class Routes:
     @route
     def activate_model(self, version: str | int, *, share: float = 1.0) -> Call[replies.Models]:
         """Serve this version until `latest` is activated, or try it on a share of the users."""
-        return Call("POST", f"/v1/models/{segment(version)}/activate", {"share": share})
+        return Call("POST", f"/v1/models/{path_segment(version)}/activate", {"share": share})
 
     @route
     def overview(self) -> Call[replies.Document]:
@@ -203,13 +203,13 @@ class Routes:
 
     @route
     def readiness(self) -> Call[replies.Readiness]:
-        """The model that the service has warm."""
+        """Whether the service is ready, and which model it serves."""
         return Call("GET", "/readyz")
 
 
 def _item(item_id: Id) -> str:
-    return f"/v1/items/{segment(item_id)}"
+    return f"/v1/items/{path_segment(item_id)}"
 
 
 def _user(user_id: Id) -> str:
-    return f"/v1/users/{segment(user_id)}"
+    return f"/v1/users/{path_segment(user_id)}"

@@ -42,7 +42,7 @@ def site(request):
 
 @pytest.fixture
 def http(sqlite_site):
-    """For what does not depend on the store."""
+    """A client of the SQLite site, for tests that do not depend on the store."""
     return sqlite_site.http
 
 

@@ -87,7 +87,7 @@ def test_a_batch_holds_a_thousand_records_and_no_more(http):
         dict.fromkeys(map(str, range(100))),
     ],
 )
-def test_a_body_full_of_faults_is_refused_at_the_first(http, body):
+def test_a_body_full_of_errors_is_refused_at_the_first(http, body):
     assert len(http.post("/v1/recommendations", json=body).json()["errors"]) == 1
 
 

@@ -162,7 +162,7 @@ def test_predictions_come_in_order_and_unknown_ids_get_the_baseline(http):
 
 
 @pytest.mark.parametrize("wild", [50, 999_999_999, -999_999_999])
-def test_a_wild_rating_keeps_scores_and_predictions_on_their_scales(http, wild):
+def test_an_outlier_rating_keeps_scores_and_predictions_on_their_scales(http, wild):
     user = new_id()
     rate(http, user, ["film-1"], wild)
     for item in list_of(http, user, k=50)["items"]:
@@ -170,7 +170,7 @@ def test_a_wild_rating_keeps_scores_and_predictions_on_their_scales(http, wild):
         assert 0.5 <= item["predicted_rating"] <= 5
 
 
-def test_a_wild_rating_does_no_more_for_a_new_item_than_the_top_one(http, shelf):
+def test_an_outlier_rating_does_no_more_for_a_new_item_than_the_top_one(http, shelf):
     with shelf(http, 2) as (items, _):
 
         def predicted():

@@ -1,4 +1,4 @@
-"""The users whom a worker keeps in memory."""
+"""A worker's cache of recently active users."""
 
 import gc
 import weakref
@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 
 from foldin.app.serving.deployment import Deployment
-from foldin.app.serving.hot_users import HOT_FOR, CachedUser, HotUsers
+from foldin.app.serving.hot_users import HOT_USER_TTL, CachedUser, HotUsers
 from foldin.core.data.event_types import EventTypes
 from foldin.core.data.history import History, Record
 from foldin.core.data.user import User
@@ -18,9 +18,9 @@ EAST, NORTH = np.eye(2, dtype=np.float32)
 
 
 def put(hot, user_id, taste=EAST, moment=0):
-    held = CachedUser(StoredUser(user_id, 1, b"x" * 1000, None))
-    hot.put(held, taste, moment)
-    return held
+    cached = CachedUser(StoredUser(user_id, 1, b"x" * 1000, None))
+    hot.put(cached, taste, moment)
+    return cached
 
 
 def test_memory_stays_within_the_budget_however_many_users_come():
@@ -31,7 +31,7 @@ def test_memory_stays_within_the_budget_however_many_users_come():
         assert hot.touch(regular, number)
         assert hot.nbytes <= 100_000
     assert hot.get("visitor-0") is None
-    assert hot.nearest(EAST, 5000).keys() == {held.stored.user_id for held in hot.everyone()}
+    assert hot.nearest(EAST, 5000).keys() == {cached.stored.user_id for cached in hot.snapshot()}
 
 
 def test_a_user_who_comes_again_is_found_once_and_by_their_new_taste():
@@ -53,8 +53,8 @@ def test_everybody_is_still_found_after_the_index_grows():
 def test_users_go_after_a_week_without_activity():
     hot = HotUsers(2, budget=10**6)
     put(hot, "idle")
-    hot.touch(put(hot, "active"), HOT_FOR)
-    hot.expire(HOT_FOR + 1)
+    hot.touch(put(hot, "active"), HOT_USER_TTL)
+    hot.expire(HOT_USER_TTL + 1)
     assert list(hot.nearest(EAST, 10)) == ["active"]
 
 
@@ -64,8 +64,8 @@ def test_hot_users_give_the_garbage_collector_nothing_to_walk():
 
     def objects_after_adding(numbers):
         for number in numbers:
-            held = CachedUser(StoredUser(str(number), 1, document, None))
-            hot.put(held, held.profile(NO_MODEL, types).taste, 0)
+            cached = CachedUser(StoredUser(str(number), 1, document, None))
+            hot.put(cached, cached.profile(NO_MODEL, types).taste, 0)
         gc.collect()
         return len(gc.get_objects())
 

@@ -12,7 +12,7 @@ from tests.calls import ok
 
 @pytest.fixture(scope="module")
 def service(serve_for_module, copy_trained, tmp_path_factory):
-    """One of its own, since generated requests delete and change whatever they name."""
+    """A separate service, since generated requests delete and change whatever they name."""
     return serve_for_module(copy_trained(tmp_path_factory.mktemp("openapi") / "store"))
 
 

@@ -1,11 +1,11 @@
-"""Jobs for the store share rounds, and nobody waits for one past its deadline."""
+"""Jobs for the store run in batches, and nobody waits for one past its deadline."""
 
 import asyncio
 import threading
 
 import pytest
 
-from foldin.app.serving.waiting import Batcher
+from foldin.app.serving.waiting import ThreadBatcher
 from foldin.core.errors import StoreUnavailable
 
 
@@ -14,7 +14,7 @@ def test_each_job_gets_its_own_result_or_error():
         return [ValueError(number) if number % 2 else number // 2 for number in numbers]
 
     async def ask():
-        batcher = Batcher(halve)
+        batcher = ThreadBatcher(halve)
         return await asyncio.gather(*map(batcher.submit, range(1000)), return_exceptions=True)
 
     results = asyncio.run(ask())
@@ -22,7 +22,7 @@ def test_each_job_gets_its_own_result_or_error():
     assert [error.args[0] for error in results[1::2]] == list(range(1, 1000, 2))
 
 
-def test_a_round_that_hangs_fails_those_who_wait_and_their_jobs_never_run():
+def test_a_batch_that_hangs_fails_those_who_wait_and_their_jobs_never_run():
     started, released, done = threading.Event(), threading.Event(), []
 
     def work(jobs):
@@ -32,12 +32,12 @@ def test_a_round_that_hangs_fails_those_who_wait_and_their_jobs_never_run():
         return jobs
 
     async def ask():
-        batcher = Batcher(work, deadline=0.5)
+        batcher = ThreadBatcher(work, deadline=0.5)
         hanging = batcher.submit("hanging")
         await asyncio.to_thread(started.wait, 60)
-        for outcome in (batcher.submit("queued"), hanging):
+        for future in (batcher.submit("queued"), hanging):
             with pytest.raises(StoreUnavailable):
-                await outcome
+                await future
         with pytest.raises(StoreUnavailable):
             batcher.submit("refused")
         released.set()

@@ -25,7 +25,7 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-def test_a_dry_run_shows_the_reading_and_makes_no_store(run, tmp_path):
+def test_a_dry_run_shows_how_the_file_is_read_and_makes_no_store(run, tmp_path):
     assert run("userId;movieId;rating;note\n1;7;4,5;x\n2;7;1;y\n", "--dry-run").splitlines() == [
         "file.csv: UTF-8, separated by semicolons, with a header",
         "  columns    user_id = userId, item_id = movieId, rating",

@@ -46,7 +46,7 @@ def test_the_table_shows_quality_and_what_serves(run, three_versions):
     assert "v3 was held back: worse than popularity" in output
 
 
-def test_the_table_shows_how_users_took_to_each_version(run, store, three_versions):
+def test_the_table_shows_each_versions_click_through(run, store, three_versions):
     store.add_counts({"v2/users/lists": 2000, "v2/users/picks": 100})
     assert "2,000  0.050 (0.041 to 0.061)" in run("models")
     assert json.loads(run("models --json"))["versions"][1]["click_through"]["picks"] == 100

@@ -13,7 +13,7 @@ from foldin.sample import films_of
 
 CARTOONS = films_of("Animation", 3)
 FILMS = {"synthetic": True}
-"""Leaves out the items that these tests add."""
+"""A filter that leaves out the items that these tests add."""
 
 
 def ids(reply):

@@ -16,7 +16,7 @@ EXPECTED_ERRORS = (
 
 @pytest.fixture(scope="module")
 def browser():
-    """Not for the session: Playwright's event loop would be in the way of other tests' own."""
+    """A browser, not session-scoped: Playwright's event loop would block other tests' loops."""
     program = shutil.which("chromium")
     if not program:
         hint = "needs chromium on the PATH: `apt install chromium`"

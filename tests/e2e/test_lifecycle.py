@@ -1,4 +1,4 @@
-"""From an empty store through trainings, trials and damage, with no restart."""
+"""One service follows trainings, canaries, rollbacks and damaged models, with no restart."""
 
 import re
 from contextlib import closing
@@ -20,7 +20,7 @@ from tests.traffic import Traffic
 
 
 def republish(registry):
-    """A new version, with the arrays of the first."""
+    """Publishes a new version with the arrays of the first."""
     return registry.publish(registry.load("v1")[1], {}).name
 
 
@@ -112,7 +112,7 @@ def test_a_share_of_the_users_gets_the_canary_in_every_worker_and_keeps_it(servi
         assert fifth < on_canary(one)
 
 
-def test_a_pick_is_credited_once_to_the_version_whose_list_led_to_it(service):
+def test_a_positive_interaction_is_credited_once_to_the_version_whose_list_led_to_it(service):
     http, user = service.http, new_id()
 
     def tally():

@@ -27,7 +27,7 @@ def instances(serve_for_module, cluster):
 
 
 def listed(http, user):
-    """All that the user can be offered, once the store answers."""
+    """The items that the user can be recommended, read once the store answers."""
     return ids(eventually(lambda: "degraded" not in (x := list_of(http, user, k=1000)) and x))
 
 

@@ -15,7 +15,7 @@ MINUTES = 20
 
 
 def private_megabytes(pid):
-    """Without mapped files, which the system can drop."""
+    """A process's memory, without mapped files, which the system can drop."""
     return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 

@@ -1,1 +1,1 @@
-"""The routes, by subject. Each parses, makes one call to the service, and returns."""
+"""The routes, by subject. An endpoint's docstring is its description in the OpenAPI document."""

@@ -1,4 +1,4 @@
-"""Ratings and events."""
+"""Routes for ratings and events."""
 
 from typing import Annotated
 

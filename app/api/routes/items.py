@@ -1,4 +1,4 @@
-"""The catalogue."""
+"""Routes for the catalogue."""
 
 from typing import Annotated
 

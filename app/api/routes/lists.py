@@ -1,4 +1,4 @@
-"""Lists of items, and predicted ratings."""
+"""Routes for lists of items and predicted ratings."""
 
 from typing import Annotated
 
@@ -51,7 +51,7 @@ async def similar_items(
     service: WorkerService, item_id: ItemId, options: Annotated[SimilarOptions, Query()]
 ) -> ItemList:
     """Items like this one, picked with it, or described like it."""
-    return await service.recommender.serve(options.user_id, options, options.by, like=item_id)
+    return await service.recommender.serve(options.user_id, options, options.by, seed_item=item_id)
 
 
 @router.get("/popular", access=Access.KEY_OR_TOKEN)

@@ -1,4 +1,4 @@
-"""Model versions."""
+"""Routes for model versions."""
 
 from typing import Annotated
 

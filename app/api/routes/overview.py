@@ -1,4 +1,4 @@
-"""The service at a glance."""
+"""The route behind the console's overview."""
 
 from foldin.app.api.access import Access
 from foldin.app.api.parameters import WorkerService

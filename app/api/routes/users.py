@@ -1,4 +1,4 @@
-"""Users' attributes, neighbours and tokens."""
+"""Routes for users' attributes, similar users and tokens."""
 
 from typing import Annotated
 

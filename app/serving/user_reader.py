@@ -7,53 +7,61 @@ from typing import NamedTuple
 from foldin.app import metrics
 from foldin.app.serving.deployment import Deployment
 from foldin.app.serving.hot_users import CachedUser
-from foldin.app.serving.waiting import Batcher, Turns
+from foldin.app.serving.waiting import LoopBatcher, ThreadBatcher
 from foldin.core.errors import StoreUnavailable
 from foldin.core.store.base import ABSENT
 from foldin.core.store.replica import Replica
 
-Wanted = Sequence[tuple[Deployment, str | None]]
-"""Each user, or None for nobody, with the deployment that serves them."""
+UserRequests = Sequence[tuple[Deployment, str | None]]
+"""The users to read, each with their deployment. The id is None for an anonymous list."""
 
 
-class Reading(NamedTuple):
+class ReadResult(NamedTuple):
     users: list[CachedUser]
     degraded: bool
-    """The store did not answer, so these are the users as the worker last knew them."""
+    """The store did not answer, so the users come from the cache and may be stale."""
 
 
-class Reader:
+class UserReader:
+    """Reads users from the cache, and checks their revisions against the store in batches.
+
+    A local store is read on the event loop, and a remote one on a thread with a deadline.
+    """
+
     def __init__(self, replica: Replica, deadline: float) -> None:
         self._replica = replica
         self._store = replica.store
         self._catalogue = replica.live.catalogue
-        self._on_the_loop = Turns(self._read_if_quick)
-        self._on_a_thread = Batcher(self._read_together, deadline)
+        self._loop_batcher = LoopBatcher(self._read_if_quick)
+        self._thread_batcher = ThreadBatcher(self._read_batch, deadline)
 
-    async def read(self, wanted: Wanted) -> Reading:
+    async def read(self, wanted: UserRequests) -> ReadResult:
         try:
-            users = await self._on_the_loop.submit(wanted) if self._store.local else None
+            users = await self._loop_batcher.submit(wanted) if self._store.local else None
             if users is None:
-                users = await self._on_a_thread.submit(wanted)
-            return Reading(users, degraded=False)
+                users = await self._thread_batcher.submit(wanted)
+            return ReadResult(users, degraded=False)
         except StoreUnavailable:
             metrics.STORE_ERRORS.labels("list").inc()
-            return Reading(_as_held(wanted), degraded=True)
+            return ReadResult(_from_cache(wanted), degraded=True)
 
-    def _read_if_quick(self, requests: list[Wanted]) -> Sequence[list[CachedUser] | None]:
-        """Catching up with the catalogue can take long, so that is left to the thread."""
+    def _read_if_quick(self, requests: list[UserRequests]) -> Sequence[list[CachedUser] | None]:
+        """Reads on the event loop. Gives None if the catalogue needs a sync, which can be slow."""
         users, catalogue_is_behind = self._check([each for wanted in requests for each in wanted])
-        return [None] * len(requests) if catalogue_is_behind else _shared_out(users, requests)
+        return [None] * len(requests) if catalogue_is_behind else _split_by_request(users, requests)
 
-    def _read_together(self, requests: list[Wanted]) -> list[list[CachedUser]]:
+    def _read_batch(self, requests: list[UserRequests]) -> list[list[CachedUser]]:
         users, catalogue_is_behind = self._check([each for wanted in requests for each in wanted])
         if catalogue_is_behind:
             self._replica.sync_catalogue()
-        return _shared_out(users, requests)
+        return _split_by_request(users, requests)
 
-    def _check(self, wanted: Wanted) -> tuple[list[CachedUser], bool]:
-        """One round trip if every user is hot and unchanged, and otherwise two."""
-        users = _as_held(wanted)
+    def _check(self, wanted: UserRequests) -> tuple[list[CachedUser], bool]:
+        """Returns the current users, and whether the catalogue is behind the store.
+
+        It takes one round trip if every user is cached and unchanged, and otherwise two.
+        """
+        users = _from_cache(wanted)
         named = [(row, user_id) for row, (_, user_id) in enumerate(wanted) if user_id is not None]
         catalogue_version, revisions = self._store.revisions([user_id for _, user_id in named])
         is_behind = catalogue_version > self._catalogue.version
@@ -64,24 +72,27 @@ class Reader:
                 continue
             if revision == ABSENT:
                 deployment.hot.drop(user_id)
-                users[row] = deployment.nobody
+                users[row] = deployment.unknown_user
             else:
                 stale[row] = (user_id, revision)
         if stale:
             read = self._store.read_users([user_id for user_id, _ in stale.values()])
             for (row, (_, revision)), stored in zip(stale.items(), read, strict=True):
                 users[row] = CachedUser(stored)
-                # Written again between the two trips, so perhaps with items that are newer still.
+                # A write between the two round trips may have added items.
                 is_behind |= stored.revision != revision
         return users, is_behind
 
 
-def _shared_out(users: list[CachedUser], requests: list[Wanted]) -> list[list[CachedUser]]:
+def _split_by_request(
+    users: list[CachedUser], requests: list[UserRequests]
+) -> list[list[CachedUser]]:
     ends = accumulate(map(len, requests), initial=0)
     return [users[start:end] for start, end in pairwise(ends)]
 
 
-def _as_held(wanted: Wanted) -> list[CachedUser]:
+def _from_cache(wanted: UserRequests) -> list[CachedUser]:
     return [
-        deployment.hot.get(user_id or "") or deployment.nobody for deployment, user_id in wanted
+        deployment.hot.get(user_id or "") or deployment.unknown_user
+        for deployment, user_id in wanted
     ]
