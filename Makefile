@@ -2,7 +2,7 @@
 # interpreter, and ARGS goes to the command: `make demo ARGS="--port 9000"`.
 PYTHON ?= python3
 
-.PHONY: demo test soak lint bench quality up down constraints
+.PHONY: demo test test-fast soak lint bench quality up down constraints
 
 define new_venv
 @$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || { \
@@ -16,6 +16,10 @@ demo: .venv/installed
 
 test: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# The maths, the stores, the files and the routes, without the tests that start or train much.
+test-fast: .venv/installed
+	.venv/bin/pytest --numprocesses 2 --dist loadfile -m 'not slow and not soak' $(ARGS)
 
 soak: .venv/installed
 	.venv/bin/pytest -m soak $(ARGS)

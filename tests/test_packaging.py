@@ -38,7 +38,7 @@ def files_of(package):
 
 def test_a_wheel_has_the_whole_package_and_no_other(installed):
     assert [each.name for each in installed.iterdir() if each.suffix != ".dist-info"] == ["foldin"]
-    assert files_of(installed / "foldin") == files_of(ROOT / "foldin")
+    assert files_of(installed / "foldin") == files_of(ROOT / "src/foldin")
 
 
 def test_a_users_own_app_core_and_trainer_folders_stay_their_own(installed, tmp_path):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 from foldin.core.data.event_types import EventTypes
 from foldin.core.data.history import NO_HISTORY, RECORD, History, Record
 from foldin.core.data.records import NO_TIME, SECOND

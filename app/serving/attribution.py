@@ -51,7 +51,7 @@ class Attribution:
             with self._lock:
                 self._unsaved[version, _audience(user_id), "lists"] += 1
 
-    def count_pick(self, served: ServedList) -> None:
+    def count_click(self, served: ServedList) -> None:
         """Credits one positive interaction to a list, in the stored counter `picks`."""
         with self._lock:
             self._unsaved[served.version, served.audience, "picks"] += 1

@@ -71,7 +71,7 @@ class _Addition:
         return self.types.is_positive_event(kind_of(record.type), record.value)
 
 
-class Histories:
+class HistoryService:
     """The service's operations on histories."""
 
     def __init__(
@@ -99,7 +99,7 @@ class Histories:
         await self._commits.write(additions, item_ids)
         for addition in additions.values():
             for served in addition.credited:
-                self._attribution.count_pick(served)
+                self._attribution.count_click(served)
         return {"accepted": len(feedback)}
 
     async def read(self, user_id: str, item_id: str | None) -> UserHistory:

@@ -25,7 +25,7 @@ def present_code(live: Live, item_id: str) -> int:
         return code
 
 
-class Items:
+class ItemService:
     """The service's operations on items."""
 
     def __init__(self, replica: Replica, writer: StoreWriter) -> None:

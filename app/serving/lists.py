@@ -23,7 +23,7 @@ from foldin.core.model.model import Model
 from foldin.core.model.profile import Profile, fold_in, seed_profile
 from foldin.core.numeric.arrays import NO_CODES
 from foldin.core.ranking.pipeline import rank
-from foldin.core.ranking.query import Boost, Page, Query, Strategy
+from foldin.core.ranking.query import Page, Query, Strategy, WeightedFilter
 from foldin.core.settings import Settings
 
 
@@ -86,7 +86,7 @@ class ListMaker:
             depth=0 if options.cursor is None else len(options.cursor),
             candidates=candidates,
             where=options.where,
-            boosts=tuple(Boost(rule.where, rule.by) for rule in options.boost or ()),
+            boosts=tuple(WeightedFilter(rule.where, rule.by) for rule in options.boost or ()),
             diversity=options.diversity,
             explore=options.explore,
             explain=options.explain,

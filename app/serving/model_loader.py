@@ -1,4 +1,4 @@
-"""LoopBatcher a published model version into a deployment that is ready to serve."""
+"""Turns a published model version into a deployment that is ready to serve."""
 
 import time
 from collections.abc import Callable, Iterable

@@ -11,15 +11,15 @@ from foldin.app.serving.background import repeating
 from foldin.app.serving.deletions import Deletions
 from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.group_commit import GroupCommit
-from foldin.app.serving.histories import Histories
-from foldin.app.serving.items import Items
+from foldin.app.serving.histories import HistoryService
+from foldin.app.serving.items import ItemService
 from foldin.app.serving.lists import ListMaker
 from foldin.app.serving.models import ModelAdmin
 from foldin.app.serving.recommender import Recommender
 from foldin.app.serving.similar_users import SimilarUsers
 from foldin.app.serving.tokens import Tokens
 from foldin.app.serving.user_reader import UserReader
-from foldin.app.serving.users import Users
+from foldin.app.serving.users import UserService
 from foldin.core.catalogue.catalogue import Catalogue
 from foldin.core.data.records import SECOND, now
 from foldin.core.errors import StoreUnavailable
@@ -48,9 +48,9 @@ class Service:
 
         lists = ListMaker(replica.live, settings)
         self.recommender = Recommender(deployments, reader, lists, attribution)
-        self.histories = Histories(replica, commits, attribution, settings.types)
-        self.users = Users(store, commits, self._deletions)
-        self.items = Items(replica, writer)
+        self.histories = HistoryService(replica, commits, attribution, settings.types)
+        self.users = UserService(store, commits, self._deletions)
+        self.items = ItemService(replica, writer)
         self.similar_users = SimilarUsers(replica, deployments, settings.types)
         self.models = ModelAdmin(store, deployments, attribution)
         self.tokens = Tokens(secret, settings.api_keys)

@@ -15,7 +15,7 @@ from foldin.core.store.base import Store
 from foldin.core.store.writer import UserEdit, updating_user
 
 
-class Users:
+class UserService:
     """The service's operations on users."""
 
     def __init__(self, store: Store, commits: GroupCommit, deletions: Deletions) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.speed.plan import Plan
 from benchmarks.speed.report import Report
-from foldin.core.catalogue.catalogue import Item
 from foldin.core.catalogue.filter import parse_filter
+from foldin.core.catalogue.item import Item
 from foldin.core.data.event_types import EventTypes
 from foldin.core.live.live import Live
 from foldin.core.model.implicit_als import ImplicitAls

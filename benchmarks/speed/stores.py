@@ -99,7 +99,7 @@ def _copy_items(source: Store, target: Store) -> None:
         version = page.version
     counted, replica = Replica(source), Replica(target)
     counted.sync()
-    replica.rebase(counted.live.trending)
+    replica.replace_counts(counted.live.trending)
 
 
 def _copy_users(source: Store, target: Store) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.score import Row
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
 from foldin.core.data.history import History, Record
 from foldin.core.data.records import NO_TIME, SECOND

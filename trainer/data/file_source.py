@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 from foldin.core.data.history import NO_HISTORY
 from foldin.core.data.record_batch import RecordBatch
 from foldin.core.data.records import NO_TIME, now
@@ -62,7 +63,7 @@ class FileSource(Source):
         # Counts in a store without users are those of earlier files, and are replaced too.
         replica = self._replica
         if not replica.live.trending.popularity.any() or not any(replica.store.scan_users()):
-            replica.rebase(count_trending(dataset))
+            replica.replace_counts(count_trending(dataset))
 
     @cached_property
     def _batches(self) -> Partitioned[RecordBatch]:

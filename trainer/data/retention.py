@@ -25,7 +25,7 @@ def drop_old_events(store: Store, settings: Settings, partition: Partition = EVE
             for stored in page
             if _without_old_events(user := User.unpack(stored.document), cutoff) is not user
         }
-        writer.edit_users(edits, announce=False)
+        writer.edit_users(edits, to_feed=False)
         dropped += sum(edit.dropped for edit in edits.values())
     return dropped
 

@@ -48,7 +48,7 @@ class StoreSource(Source):
         # Writes made during the load reach the workers by the feed, and must not count twice.
         changes = self._replica.changes_ahead()
         late = {(each.item, each.time) for change in changes for each in change.added}
-        self._replica.rebase(count_trending(dataset, leave_out=late))
+        self._replica.replace_counts(count_trending(dataset, leave_out=late))
 
     def publish_vectors(self, dataset: PartitionedDataset, model: Model, version: str) -> None:
         # Each task gets a copy of the model, and most of its size has no part in fold-in.

@@ -54,7 +54,7 @@ class Replay:
         self._listed = past.catalogue.described().copy()
         self._listed[past.records["item"]] = True
         self._listed &= past.catalogue.present()
-        self.live = Live(past.catalogue.listing(self._listed), count_trending(past))
+        self.live = Live(past.catalogue.with_listable(self._listed), count_trending(past))
         self.model = with_new_items(model, self.live)
         self._baseline = model.bias_svd and BiasOnly(past, model.bias_svd.scale)
 

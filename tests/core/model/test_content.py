@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from foldin.core.catalogue.catalogue import Catalogue, Item
+from foldin.core.catalogue.catalogue import Catalogue
+from foldin.core.catalogue.item import Item
 from foldin.core.model.tokens import TOKENS, tokenise, weighted
 from foldin.trainer.models.content import describe_items
 

@@ -7,7 +7,7 @@ from foldin.core.catalogue.filter import parse_filter
 from foldin.core.errors import InvalidInput
 from foldin.core.model.profile import seed_profile
 from foldin.core.numeric.linalg import unit
-from foldin.core.ranking.query import Boost, Strategy
+from foldin.core.ranking.query import Strategy, WeightedFilter
 from foldin.sample import GENRES, films_of
 from foldin.trainer.validation.metrics import diversity
 from tests.worlds import TYPES
@@ -48,7 +48,7 @@ def test_every_option_combines_on_every_list(films, strategy):
         "seeds": seeds if strategy in ("taste", "together", "content") else None,
         "where": parse_filter({"genres": {"$in": ["Romance", "Horror"]}}),
         "exclude": excluded,
-        "boosts": (Boost(ROMANCE, 3),),
+        "boosts": (WeightedFilter(ROMANCE, 3),),
         "diversity": 0.4,
         "explore": 0.25,
         "explain": True,
@@ -70,12 +70,12 @@ def test_every_option_combines_on_every_list(films, strategy):
 @pytest.mark.parametrize("strategy", ["personalized", "popular", "trending", "rating"])
 def test_a_boost_reaches_items_far_down_the_list(films, strategy):
     last = films.top(HORROR_FAN, strategy=strategy, k=1000)[-40]
-    boosts = (Boost(parse_filter({"item_id": last}), 1000),) * 2
+    boosts = (WeightedFilter(parse_filter({"item_id": last}), 1000),) * 2
     assert films.top(HORROR_FAN, strategy=strategy, boosts=boosts)[0] == last
 
 
 def test_a_boost_below_one_sinks_a_whole_kind(films):
-    boosts = (Boost(parse_filter({"genres": "Horror"}), 1e-4),)
+    boosts = (WeightedFilter(parse_filter({"genres": "Horror"}), 1e-4),)
     assert films.share_of("Horror", films.top(HORROR_FAN, boosts=boosts)) == 0
 
 
@@ -83,7 +83,7 @@ def test_items_that_two_boosts_lift_are_found_far_down_the_list(films):
     ranked = films.top(HORROR_FAN, k=1000)
     both = ranked[len(ranked) * 3 // 4 :][:3]
     boosts = tuple(
-        Boost(parse_filter({"item_id": {"$in": both + half}}), 1e6)
+        WeightedFilter(parse_filter({"item_id": {"$in": both + half}}), 1e6)
         for half in (ranked[::2], ranked[1::2])
     )
     assert films.top(HORROR_FAN, k=3, boosts=boosts) == both
@@ -183,7 +183,7 @@ def test_impressions_of_other_items_leave_a_list_as_it_was(films):
 
 
 def test_the_largest_boosts_still_give_numbers(films):
-    page = films.page(boosts=(Boost(ROMANCE, 1000),) * 20)
+    page = films.page(boosts=(WeightedFilter(ROMANCE, 1000),) * 20)
     assert np.isfinite(page.scores).all()
     assert films.top(where=ROMANCE) == films.ids(page.items)
 
@@ -197,7 +197,7 @@ def test_a_theme_that_only_attributes_show_leads_the_list(films):
 
 def test_a_list_that_fails_hides_nothing_from_the_next(films):
     before = films.live.catalogue.listable().copy()
-    misspelt = (Boost(parse_filter({"gneres": "Horror"}), 2),)
+    misspelt = (WeightedFilter(parse_filter({"gneres": "Horror"}), 2),)
     with pytest.raises(InvalidInput, match="gneres"):
         films.page(HORROR_FAN, exclude=films.codes(films_of("Romance", 4)), boosts=misspelt)
     assert (films.live.catalogue.listable() == before).all()

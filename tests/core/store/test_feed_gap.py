@@ -26,7 +26,7 @@ def test_a_replica_that_falls_behind_between_two_pages_misses_nothing(redis_url)
                 if later:
                     while later:
                         click(later.pop(0))
-                    replica.rebase(replica.live.trending)
+                    replica.replace_counts(replica.live.trending)
 
         keeping_the_feed = StoreWriter(Replica(readers_store), settings.types)
         for code in first_page:

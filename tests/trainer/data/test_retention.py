@@ -14,7 +14,7 @@ RECENT = Record(1, "click", None, now() - 29 * DAY, "recent")
 
 
 def edit(store, user_id, change):
-    StoreWriter(Replica(store), MONTH.types).edit_users({user_id: change}, announce=False)
+    StoreWriter(Replica(store), MONTH.types).edit_users({user_id: change}, to_feed=False)
 
 
 def add(store, user_id, *records):

@@ -86,7 +86,7 @@ def test_the_lists_that_are_measured_are_those_that_the_service_gives(trained_fo
     past = evaluation.holdout.past.histories
     with open_store(settings) as store:
         edits = {user_id: cut_to(past[row]) for row, user_id in enumerate(dataset.user_ids)}
-        StoreWriter(Replica(store), settings.types).edit_users(edits, announce=False)
+        StoreWriter(Replica(store), settings.types).edit_users(edits, to_feed=False)
         train(store, settings, TrainingSettings())
     client = serve(trained_folder).http
     measured = [outcome for outcome in evaluation.outcomes if outcome.lists]

@@ -76,7 +76,7 @@ def fold_in(
     if vector is None:
         vector = model.fold_in(batch)[0]
     positives, ignored, seen, recent = _columns(batch.interests.entries, batch.recency)
-    directions, has_taste = _directions(model.user_part(ImplicitAls, vector))
+    als_whole, als_recent = model.user_part(ImplicitAls, vector).reshape(2, -1)
     return Profile(
         version=model.version,
         revision=model.revision if has_new_items else None,
@@ -87,8 +87,8 @@ def fold_in(
         seen=seen if len(seen) < len(batch.items) else batch.items,
         recent=recent,
         vector=vector,
-        directions=directions,
-        has_taste=has_taste,
+        directions=_directions(als_whole, als_recent),
+        has_taste=bool(np.count_nonzero(als_whole)),
         tags=(tag_terms or NO_TERMS).entries,
     )
 
@@ -135,12 +135,11 @@ def _columns(interests: Array, recency: Floats) -> tuple[Array, Array, Codes, Fl
 
 
 @kernel
-def _directions(als_vector: Floats) -> tuple[Floats, bool]:
-    """Both halves of the vector at length 1, and whether the first is not zero."""
-    halves = als_vector.reshape(2, -1)
-    directions = np.empty_like(halves)
-    for row, half in enumerate(halves):
-        scale = 1 / np.sqrt(dot(half, half) + np.float32(1e-30))
-        for k, value in enumerate(half):
+def _directions(whole: Floats, recent: Floats) -> Floats:
+    """Both vectors at length 1, as two rows."""
+    directions = np.empty((2, len(whole)), np.float32)
+    for row, vector in enumerate((whole, recent)):
+        scale = 1 / np.sqrt(dot(vector, vector) + np.float32(1e-30))
+        for k, value in enumerate(vector):
             directions[row, k] = scale * value
-    return directions, bool(halves[0].any())
+    return directions

@@ -112,10 +112,10 @@ def _edit_users(writer: StoreWriter, edits: Iterable[tuple[str, UserEdit, int]],
             pending[user_id] = edit
             size += count
             if len(pending) >= _USERS_PER_WRITE or size >= _RECORDS_PER_WRITE:
-                changed += writer.edit_users(pending, announce=False)
+                changed += writer.edit_users(pending, to_feed=False)
                 bar.update(size)
                 pending, size = {}, 0
-        return changed + writer.edit_users(pending, announce=False)
+        return changed + writer.edit_users(pending, to_feed=False)
 
 
 def _progress(rows: int) -> tqdm[Never]:

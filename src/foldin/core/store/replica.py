@@ -119,7 +119,7 @@ class Replica:
         if self.store.read_value(_EPOCH) != epoch:
             self.store.delete_blob(_blob_name(epoch))
 
-    def rebase(self, trending: Trending) -> None:
+    def replace_counts(self, trending: Trending) -> None:
         """Publish counts recomputed from the histories, as of `position`, to all replicas."""
         with self._feed_lock:
             self.live.trending = trending

@@ -12,8 +12,7 @@ import numpy as np
 
 from foldin.core.catalogue.attribute_index import AttributeIndex
 from foldin.core.catalogue.filter import And, Filter, Not, OneOf, Or, Within
-from foldin.core.catalogue.item import Item as Item
-from foldin.core.catalogue.item import PackedItems
+from foldin.core.catalogue.item import Item, PackedItems
 from foldin.core.catalogue.titles import TitleIndex
 from foldin.core.data.durations import microseconds
 from foldin.core.data.records import NO_TIME, now, parse_time
@@ -105,7 +104,7 @@ class Catalogue:
             self._next_expiry = int(self._expires_at.min(where=self._listed, initial=_NEVER))
         return self._listed[: len(self)]
 
-    def listing(self, listed: Mask) -> Catalogue:
+    def with_listable(self, listed: Mask) -> Catalogue:
         """A shallow copy whose `listable()` is the given mask, with expiry switched off.
 
         Validation uses it to list the items that were on offer in the past. The mask is not copied,

@@ -104,10 +104,10 @@ class StoreWriter:
             self._replica.sync_catalogue()
         return changed
 
-    def edit_users(self, edits: Mapping[str, UserEdit], *, announce: bool = True) -> int:
+    def edit_users(self, edits: Mapping[str, UserEdit], *, to_feed: bool = True) -> int:
         """Apply edits by user id. Returns how many users changed.
 
-        If an edit raises on its first run, nothing is written. Without `announce`, no changes are
+        If an edit raises on its first run, nothing is written. Without `to_feed`, no changes are
         appended to the feed: a bulk import recounts popularity instead.
         """
         pending, changed = list(edits), 0
@@ -139,7 +139,7 @@ class StoreWriter:
                     documents[code] = msgspec.msgpack.encode(item)
             return catalogue.version, documents
 
-    def _edited_user(self, stored: StoredUser, edit: UserEdit, announce: bool) -> UserWrite | None:
+    def _edited_user(self, stored: StoredUser, edit: UserEdit, to_feed: bool) -> UserWrite | None:
         """The write that an edit calls for, or None if it changes nothing."""
         before = User.unpack(stored.document)
         try:
@@ -148,7 +148,7 @@ class StoreWriter:
             raise InvalidInput(f"user {stored.user_id!r}: {error}") from None
         if after is before or (after is None and stored.document is None):
             return None
-        change = self._change(before, after or NOBODY) if announce else None
+        change = self._change(before, after or NOBODY) if to_feed else None
         document = None if after is None else after.pack()
         return UserWrite(stored.user_id, stored.revision, document, change)
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from foldin.core.catalogue.catalogue import Item
+from foldin.core.catalogue.item import Item
 from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
 from foldin.core.data.history import NO_HISTORY, History, Record
 from foldin.core.data.user import User

@@ -16,7 +16,7 @@ Strategy = Literal[
 ReasonKind = Literal["history", "tags", "trending", "popular", "new", "rating", "explore"]
 
 
-class Boost(NamedTuple):
+class WeightedFilter(NamedTuple):
     where: Filter
     by: float
 
@@ -38,7 +38,7 @@ class Query(msgspec.Struct, frozen=True, eq=False):
     """How many items the earlier pages had."""
     candidates: Codes | None = None
     where: Filter | None = None
-    boosts: tuple[Boost, ...] = ()
+    boosts: tuple[WeightedFilter, ...] = ()
     diversity: float = 0.0
     explore: float = 0.0
     explain: bool = False
