@@ -17,9 +17,10 @@ demo: .venv/installed
 test: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-# The maths, the stores, the files and the routes, without the tests that start or train much.
+# The maths, the stores and the files, without the tests that start a service or a cluster.
 test-fast: .venv/installed
-	.venv/bin/pytest --numprocesses 2 --dist loadfile -m 'not slow and not soak' $(ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile tests/core tests/io tests/trainer \
+		--ignore tests/trainer/spark $(ARGS)
 
 soak: .venv/installed
 	.venv/bin/pytest -m soak $(ARGS)

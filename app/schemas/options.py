@@ -26,10 +26,10 @@ from foldin.app.schemas.fields import (
     TypeName,
     example,
 )
+from foldin.client.arguments import Seen
 from foldin.core.catalogue.filter import Filter, parse_filter
 from foldin.core.data.attributes import MAX_ATTRIBUTES
 from foldin.core.errors import InvalidInput
-from foldin.core.settings import Seen
 
 MAX_BOOSTS = 20
 

@@ -11,6 +11,7 @@ from foldin.app.schemas.options import ListOptions, ListRequest, PersonalOptions
 from foldin.app.schemas.replies import ItemList, ListedItem
 from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.items import present_code
+from foldin.client.replies import Strategy
 from foldin.core.catalogue.catalogue import UNKNOWN
 from foldin.core.catalogue.filter import parse_filter
 from foldin.core.data.attributes import Attributes, merge_attributes
@@ -23,7 +24,7 @@ from foldin.core.model.model import Model
 from foldin.core.model.profile import Profile, fold_in, seed_profile
 from foldin.core.numeric.arrays import NO_CODES
 from foldin.core.ranking.pipeline import rank
-from foldin.core.ranking.query import Page, Query, Strategy, WeightedFilter
+from foldin.core.ranking.query import Page, Query, WeightedFilter
 from foldin.core.settings import Settings
 
 

@@ -15,11 +15,11 @@ from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.lists import ListMaker
 from foldin.app.serving.user_reader import UserReader
+from foldin.client.replies import Strategy
 from foldin.core.data.records import NO_TIME
 from foldin.core.errors import InvalidInput
 from foldin.core.model.model import Model
 from foldin.core.model.predictions import predict
-from foldin.core.ranking.query import Strategy
 
 MAX_BATCH_ITEMS = 100_000
 _USERS_PER_READ = 100

@@ -14,10 +14,10 @@ from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.items import present_code
 from foldin.app.serving.pacing import Cooldown
 from foldin.app.serving.waiting import on_a_thread
+from foldin.client.arguments import Seen
 from foldin.core.data.event_types import EventTypes
 from foldin.core.model.profile import seed_profile
 from foldin.core.numeric.arrays import Floats
-from foldin.core.settings import Seen
 from foldin.core.store.replica import Replica
 
 _CATCH_UP_SECONDS = 0.05

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
+lazy from implicit.cpu.als import AlternatingLeastSquares
+lazy from threadpoolctl import threadpool_limits
 
 from benchmarks.score import K, Row, liked_test
 from foldin.core.numeric.arrays import Floats
@@ -65,8 +67,6 @@ class ImplicitAls(Popularity):
     alpha: float = 1.0
 
     def fit(self, rows: list[Row]) -> None:
-        from implicit.cpu.als import AlternatingLeastSquares
-        from threadpoolctl import threadpool_limits
 
         super().fit(rows)
         self.width = len(self.items)

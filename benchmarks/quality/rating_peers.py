@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import identity
 from sklearn.preprocessing import OneHotEncoder
+lazy from myfm import MyFMRegressor, RelationBlock
+lazy from surprise import SVD, Dataset, Reader
 
 from benchmarks.score import Row
 
@@ -34,7 +36,6 @@ class SurpriseSvd(RatingPeer):
     rescaled: bool = False
 
     def fit(self, rows: list[Row]) -> None:
-        from surprise import SVD, Dataset, Reader
 
         ratings = np.array([row.rating for row in rows])
         self.unit = float(ratings.std()) if self.rescaled else 1.0
@@ -65,7 +66,6 @@ class MyFm(RatingPeer):
     samples: int = 200
 
     def fit(self, rows: list[Row]) -> None:
-        from myfm import MyFMRegressor, RelationBlock
 
         # Sorted rows and relation blocks give the same samples as one matrix, in half the time.
         rows = sorted(rows, key=lambda row: (row.user_id, row.item_id))

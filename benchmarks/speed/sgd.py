@@ -27,6 +27,7 @@ from foldin.core.numeric.parallel import core_count
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.models.bias_svd.sgd import fit_sgd, validation_share
 
+lazy from libmf import mf
 GOAL = 8
 FACTORS = 64
 PEER_EPOCHS = 20
@@ -97,7 +98,6 @@ def _foldin(train: Ratings, test: Ratings, size: Size, epochs: int) -> Run:
 
 def _libmf(train: Ratings, test: Ratings) -> Run:
     with redirect_stdout(sys.stderr):  # it prints as it is imported
-        from libmf import mf
 
     bins = max(
         26, 2 * core_count() + 1

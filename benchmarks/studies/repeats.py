@@ -5,12 +5,13 @@ from statistics import fmean
 
 from benchmarks.score import K, Row, ndcg
 from benchmarks.studies.data import TYPES, by_user, dataset_of, history_of
+from foldin.client.arguments import Seen
 from foldin.core.data.user import User
 from foldin.core.live.live import Live
 from foldin.core.model.profile import fold_in
 from foldin.core.ranking.pipeline import rank
 from foldin.core.ranking.query import Query
-from foldin.core.settings import Seen, TrainingSettings
+from foldin.core.settings import TrainingSettings
 from foldin.trainer.data.popularity import count_trending
 from foldin.trainer.fitting import fit_model
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from foldin.client.arguments import Seen
 from foldin.core.data.durations import Duration
 from foldin.core.data.event_types import EventType, EventTypes
 from foldin.core.errors import InvalidInput
 
-Seen = Literal["exclude", "include", "only"]
 Origin = Annotated[str, Field(pattern=r"^[a-z][a-z0-9+.-]*://[^/*\sA-Z]+$")]
 Split = Literal["time", "user", "random"]
 Solver = Literal["auto", "numpy", "numba"]

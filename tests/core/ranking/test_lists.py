@@ -3,11 +3,12 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from foldin.client.replies import Strategy
 from foldin.core.catalogue.filter import parse_filter
 from foldin.core.errors import InvalidInput
 from foldin.core.model.profile import seed_profile
 from foldin.core.numeric.linalg import unit
-from foldin.core.ranking.query import Strategy, WeightedFilter
+from foldin.core.ranking.query import WeightedFilter
 from foldin.sample import GENRES, films_of
 from foldin.trainer.validation.metrics import diversity
 from tests.worlds import TYPES

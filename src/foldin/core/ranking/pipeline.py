@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldin.client.replies import Strategy
 from foldin.core.live.live import Live
 from foldin.core.model.bias_svd import BiasSvd
 from foldin.core.model.model import Model
@@ -15,7 +16,7 @@ from foldin.core.ranking.boosts import Multiplier, multiplied, multipliers_of, r
 from foldin.core.ranking.eligibility import Excluding, eligible_items
 from foldin.core.ranking.ensemble import Ensemble
 from foldin.core.ranking.explain import explain
-from foldin.core.ranking.query import Because, Page, Query, Strategy
+from foldin.core.ranking.query import Because, Page, Query
 from foldin.core.ranking.signals.base import Context
 from foldin.core.ranking.strategies import Stage, fallback_chain
 

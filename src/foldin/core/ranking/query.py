@@ -4,15 +4,12 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from foldin.client.arguments import Seen
+from foldin.client.replies import Strategy
 from foldin.core.catalogue.filter import Filter
 from foldin.core.model.profile import Profile
 from foldin.core.numeric.arrays import NO_CODES, Array, Codes, Mask
-from foldin.core.settings import Seen
 
-Strategy = Literal[
-    "personalized", "rating", "popular", "trending", "newest", "taste", "together", "content"
-]
-"""`rating` is the plain BiasSVD order. The last three find items like those of the seeds."""
 ReasonKind = Literal["history", "tags", "trending", "popular", "new", "rating", "explore"]
 
 

@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from foldin.client.replies import Strategy
 from foldin.core.model.ranker import Ranker
 from foldin.core.numeric.arrays import Array, Floats
 from foldin.core.ranking.cached_signals import cached
-from foldin.core.ranking.query import Strategy
 from foldin.core.ranking.signals import CACHEABLE, DEFAULT_RANKER, FEATURES, UNCACHED
 from foldin.core.ranking.signals.base import Context, Signal
 from foldin.core.ranking.signals.bias_svd import PREDICTED_RATING

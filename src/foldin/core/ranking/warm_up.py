@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from foldin.client.replies import Strategy
 from foldin.core.catalogue.item import Item
 from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
 from foldin.core.data.history import NO_HISTORY, History, Record
@@ -18,7 +19,7 @@ from foldin.core.model.predictions import predict
 from foldin.core.model.profile import fold_in
 from foldin.core.ranking.new_items import with_new_items
 from foldin.core.ranking.pipeline import rank
-from foldin.core.ranking.query import Query, Strategy
+from foldin.core.ranking.query import Query
 
 _ITEMS = 6
 

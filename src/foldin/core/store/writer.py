@@ -115,7 +115,7 @@ class StoreWriter:
             writes = [
                 write
                 for stored in self._store.read_users(pending, vectors=False)
-                if (write := self._edited_user(stored, edits[stored.user_id], announce))
+                if (write := self._edited_user(stored, edits[stored.user_id], to_feed))
             ]
             written = self._store.write_users(writes) if writes else []
             changed += sum(written)

@@ -10,14 +10,14 @@ from contextlib import suppress
 from foldin.core.errors import StoreUnavailable
 from foldin.core.store.base import chunks_of
 from foldin.core.store.redis.node import CommandRefused
-from foldin.core.store.redis.router import Router
+from foldin.core.store.redis.router import CommandRouter
 from foldin.core.store.redis.scripts import SWAP_BLOB, script
 
 _UPLOAD_SECONDS = 3600
 
 
 class RedisBlobs:
-    def __init__(self, router: Router, prefix: str) -> None:
+    def __init__(self, router: CommandRouter, prefix: str) -> None:
         self._router = router
         self._prefix = prefix
 

@@ -11,7 +11,7 @@ import threading
 from typing import NamedTuple
 
 from foldin.core.store.redis.node import Command
-from foldin.core.store.redis.router import Router
+from foldin.core.store.redis.router import CommandRouter
 
 
 class Stamp(NamedTuple):
@@ -34,7 +34,7 @@ class Stamp(NamedTuple):
 class Head:
     """The catalogue's head key, and the newest stamp that this process has read from it."""
 
-    def __init__(self, router: Router, key: str) -> None:
+    def __init__(self, router: CommandRouter, key: str) -> None:
         self.key = key
         self.query: Command = ("HGET", key, "stamp")
         self.seen = Stamp()

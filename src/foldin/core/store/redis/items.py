@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from foldin.core.store.base import ITEMS_PER_PAGE, ItemPage
 from foldin.core.store.data_loss import TOMBSTONE, CatalogueDataLoss
 from foldin.core.store.redis.head import Head, Stamp
-from foldin.core.store.redis.router import Router
+from foldin.core.store.redis.router import CommandRouter
 from foldin.core.store.redis.scripts import WRITE_ITEMS, script
 from foldin.core.store.redis.shards import Shards
 
@@ -22,7 +22,7 @@ _CODE_BYTES = 4
 
 
 class RedisItems:
-    def __init__(self, router: Router, prefix: str, shards: Shards) -> None:
+    def __init__(self, router: CommandRouter, prefix: str, shards: Shards) -> None:
         self._router = router
         self._store_prefix = prefix
         self._shards = shards

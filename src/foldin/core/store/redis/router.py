@@ -19,7 +19,7 @@ _RESHARDING_PAUSE = 0.01
 _REPLICA_MILLISECONDS = 2_000
 
 
-class Router:
+class CommandRouter:
     """Sends commands to the right masters, and follows a cluster's redirections.
 
     A command is sent again only where a cluster has answered that it did not run it.

@@ -21,7 +21,7 @@ from foldin.core.store.base import (
 )
 from foldin.core.store.redis.blobs import RedisBlobs
 from foldin.core.store.redis.items import RedisItems
-from foldin.core.store.redis.router import Router
+from foldin.core.store.redis.router import CommandRouter
 from foldin.core.store.redis.safety import check_durability
 from foldin.core.store.redis.scripts import ADD_COUNTS, SWAP_VALUE, script
 from foldin.core.store.redis.shards import Shards
@@ -36,7 +36,7 @@ class RedisStore(Store):
 
     def __init__(self, settings: Settings, feed_length: int = FEED_LENGTH) -> None:
         url = RedisUrl.parse(settings.store)
-        self._router = router = Router(url, settings.redis_wait_for_replicas)
+        self._router = router = CommandRouter(url, settings.redis_wait_for_replicas)
         self._prefix = prefix = settings.redis_prefix
         self._counts = f"{prefix}:counts"
         shards = Shards(prefix)

@@ -20,7 +20,7 @@ from foldin.core.store.base import (
 )
 from foldin.core.store.redis.items import RedisItems
 from foldin.core.store.redis.node import Command
-from foldin.core.store.redis.router import Router
+from foldin.core.store.redis.router import CommandRouter
 from foldin.core.store.redis.scripts import WRITE_USERS, WRITE_VECTORS, script
 from foldin.core.store.redis.shards import SHARDS, Shard, Shards
 
@@ -29,7 +29,9 @@ _USERS_PER_SCRIPT = 64
 
 
 class RedisUsers:
-    def __init__(self, router: Router, shards: Shards, items: RedisItems, feed_length: int) -> None:
+    def __init__(
+        self, router: CommandRouter, shards: Shards, items: RedisItems, feed_length: int
+    ) -> None:
         self._router = router
         self._shards = shards
         self._items = items
