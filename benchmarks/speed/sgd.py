@@ -28,6 +28,7 @@ from foldin.core.settings import TrainingSettings
 from foldin.trainer.models.bias_svd.sgd import fit_sgd, validation_share
 
 lazy from libmf import mf
+
 GOAL = 8
 FACTORS = 64
 PEER_EPOCHS = 20
@@ -97,12 +98,10 @@ def _foldin(train: Ratings, test: Ratings, size: Size, epochs: int) -> Run:
 
 
 def _libmf(train: Ratings, test: Ratings) -> Run:
-    with redirect_stdout(sys.stderr):  # it prints as it is imported
-
-    bins = max(
-        26, 2 * core_count() + 1
-    )  # its default, or the fewest that it asks for with many threads
-    model = mf.MF(
+    with redirect_stdout(sys.stderr):  # libmf prints as it is imported, which is now
+        solver = mf.MF
+    bins = max(26, 2 * core_count() + 1)  # its default, or the fewest for this many threads
+    model = solver(
         k=FACTORS,
         nr_iters=PEER_EPOCHS,
         nr_threads=core_count(),
