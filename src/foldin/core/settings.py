@@ -71,6 +71,7 @@ class Settings(_Environment):
     api_key: SecretStr | None = None
     previous_api_key: SecretStr | None = None
     cors_origins: list[Origin] = []
+    public_fields: list[str] = ["title"]
     store_deadline_ms: int = Field(default=1000, ge=10)
     max_requests: int = Field(default=1000, ge=1)
     token_requests_per_minute: int = Field(default=1200, ge=1)
