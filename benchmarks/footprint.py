@@ -69,7 +69,7 @@ def sizes_of(size: Size) -> dict[str, float]:
         model = train(store, settings, TrainingSettings())
         users, items, ratings = (model.info[name] for name in ("users", "items", "records"))
         vectors = _freed(client, "*}:v:*")
-        in_worker = _bytes_of_a_mirror(store)
+        in_worker = _bytes_of_a_replica(store)
         following = _seconds_to_follow(store, settings, items)
         return {
             "users": users,
@@ -98,7 +98,7 @@ def _freed(client: Any, pattern: str) -> int:
     return before - _used(client)
 
 
-def _bytes_of_a_mirror(store: Store) -> int:
+def _bytes_of_a_replica(store: Store) -> int:
     tracemalloc.start()
     replica = Replica(store)
     replica.sync()

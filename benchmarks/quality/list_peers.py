@@ -29,7 +29,7 @@ class Popularity:
         self.codes: dict[str, int] = {}
         self.counts: Floats = np.zeros(0, np.float32)
         self.seen: dict[str, set[str]] = defaultdict(set)
-        self.picks: dict[str, list[int]] = defaultdict(list)
+        self.positives: dict[str, list[int]] = defaultdict(list)
         for row in rows:
             self.observe(row)
 
@@ -42,10 +42,10 @@ class Popularity:
             self.items.append(row.item_id)
             self.counts = np.append(self.counts, np.float32(0))
         self.counts[self.codes[row.item_id]] += 1
-        self.picks[row.user_id].append(self.codes[row.item_id])
+        self.positives[row.user_id].append(self.codes[row.item_id])
 
     def recommend(self, user_id: str) -> list[str]:
-        scores, seen = self.scores(self.picks.get(user_id, [])), self.seen[user_id]
+        scores, seen = self.scores(self.positives.get(user_id, [])), self.seen[user_id]
         enough = min(K + len(seen), len(scores))
         best = np.argpartition(-scores, enough - 1)[:enough]
         items = (self.items[code] for code in best[np.argsort(-scores[best], kind="stable")])
@@ -54,7 +54,7 @@ class Popularity:
     def predict(self, rows: list[Row]) -> list[float]:
         raise NotImplementedError("a list peer predicts no ratings")
 
-    def scores(self, picks: list[int]) -> Floats:
+    def scores(self, positives: list[int]) -> Floats:
         return self.counts
 
 
@@ -74,10 +74,10 @@ class ImplicitAls(Popularity):
             self.model = AlternatingLeastSquares(
                 self.factors, self.regularization, self.alpha, random_state=0
             )
-            self.model.fit(_matrix(list(self.picks.values()), self.width), show_progress=False)
+            self.model.fit(_matrix(list(self.positives.values()), self.width), show_progress=False)
 
-    def scores(self, picks: list[int]) -> Floats:
-        known = [code for code in picks if code < self.width]
+    def scores(self, positives: list[int]) -> Floats:
+        known = [code for code in positives if code < self.width]
         if not known:
             return self.counts
         user = self.model.recalculate_user(0, _matrix([known], self.width))
@@ -89,7 +89,7 @@ class ImplicitAls(Popularity):
 class Ease(Popularity):
     """Steck's EASE: with P = (XᵀX + λI)⁻¹, item i gives item j the weight −P[i, j] / P[j, j].
 
-    The inverse is dense, so it covers the EASE_ITEMS most picked items.
+    The inverse is dense, so it covers the EASE_ITEMS most popular items.
     """
 
     regularization: float = 500.0
@@ -98,15 +98,15 @@ class Ease(Popularity):
         super().fit(rows)
         self.kept = np.argsort(-self.counts, kind="stable")[:EASE_ITEMS]
         self.places = {int(code): place for place, code in enumerate(self.kept)}
-        picks = _matrix(list(self.picks.values()), len(self.items))[:, self.kept]
-        gram = (picks.T @ picks).toarray()
+        positives = _matrix(list(self.positives.values()), len(self.items))[:, self.kept]
+        gram = (positives.T @ positives).toarray()
         gram[np.diag_indices_from(gram)] += self.regularization
         inverse = linalg.inv(gram, overwrite_a=True)
         self.weights = np.ascontiguousarray(inverse / -np.diag(inverse))
         np.fill_diagonal(self.weights, 0)
 
-    def scores(self, picks: list[int]) -> Floats:
-        known = [self.places[code] for code in picks if code in self.places]
+    def scores(self, positives: list[int]) -> Floats:
+        known = [self.places[code] for code in positives if code in self.places]
         if not known:
             return self.counts
         scores = np.full_like(self.counts, -np.inf)

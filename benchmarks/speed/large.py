@@ -4,7 +4,7 @@ A worker cannot keep a million users hot. They are drawn uniformly from all, so 
 
 - Throughput is measured as in `service.py`, after a longer warm-up that fills the worker's memory.
 - Recall is the share of the served top 10 that the same pipeline also gives with exact search.
-  Other signals propose many of the same items, so the search's own top 10 is checked too.
+  Other signals retrieve many of the same items, so the search's own top 10 is checked too.
 - Half load is half the rate just measured, from the open-loop client of `paced.py`. The empty
   route at the same rate shows what the machine and that client add to any wait.
 - The swap is under that load, to a version that the worker must first fetch from the store. That

@@ -17,6 +17,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import numpy as np
+lazy from libmf import mf
 
 from benchmarks.datasets import Ratings, Size
 from benchmarks.speed.plan import Plan
@@ -26,8 +27,6 @@ from foldin.core.numeric.arrays import Array
 from foldin.core.numeric.parallel import core_count
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.models.bias_svd.sgd import fit_sgd, validation_share
-
-lazy from libmf import mf
 
 GOAL = 8
 FACTORS = 64

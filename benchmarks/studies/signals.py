@@ -34,16 +34,16 @@ def without_each(rows: list[Row], attributes: Described, protocol: str) -> dict[
     measured = [each for case in cases if (each := example_of(replay, case, with_repeats=False))]
 
     def ndcg(silent: tuple[str, ...]) -> float:
-        heard = np.array([name not in silent for name in FEATURES], np.float32)
+        kept = np.array([name not in silent for name in FEATURES], np.float32)
 
-        def muted(examples: list[Example]) -> list[Example]:
-            return [example._replace(features=example.features * heard) for example in examples]
+        def ablated(examples: list[Example]) -> list[Example]:
+            return [example._replace(features=example.features * kept) for example in examples]
 
-        taught = [ExampleGroup(weight, muted(examples)) for weight, examples, _ in groups]
-        rankers = [fit_ranker(taught, seed) or DEFAULT_RANKER for seed in _SEEDS]
-        users, tested = [example.user for example in measured], muted(measured)
+        training = [ExampleGroup(weight, ablated(examples)) for weight, examples, _ in groups]
+        rankers = [fit_ranker(training, seed) or DEFAULT_RANKER for seed in _SEEDS]
+        users, tested = [example.user for example in measured], ablated(measured)
         return fmean(mean_by_user(users, [ndcg_under(e, r) for e in tested])[0] for r in rankers)
 
     # The scorer's rows have no repeats; `repeats.py` measures that signal.
-    silenced = [signal.features for signal in SIGNALS if "repeats" not in signal.features]
-    return {"nothing": ndcg(())} | {names[0]: ndcg(names) for names in silenced}
+    ablations = [signal.features for signal in SIGNALS if "repeats" not in signal.features]
+    return {"nothing": ndcg(())} | {names[0]: ndcg(names) for names in ablations}

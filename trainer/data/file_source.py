@@ -48,6 +48,7 @@ class FileSource(Source):
         self._files, self._numbers = files, numbers
 
     def register_items(self) -> None:
+        """Read the files, and add their items. `load` needs this to have run."""
         self._replica.sync()
         edits = _new_items(self._replica.live.catalogue, self._first_times)
         StoreWriter(self._replica, self._types).edit_items(edits)

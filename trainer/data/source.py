@@ -7,7 +7,7 @@ from foldin.trainer.data.dataset import PartitionedDataset
 
 
 class Source(ABC):
-    """`pipeline.train` calls the methods in this order. Only `load` writes nothing."""
+    """`pipeline.train` calls the methods in this order. `load` only reads; the others may write."""
 
     writes: int | None = None
     """The store's count of writes at `load`, if the records came from the store."""

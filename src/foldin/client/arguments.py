@@ -13,75 +13,75 @@ Where = Mapping[str, Any]
 Seen = Literal["exclude", "include", "only"]
 
 
-class FeedbackOptions(TypedDict, total=False):
+class FeedbackOptionsDict(TypedDict, total=False):
     timestamp: Time | None
     request_id: str | None
     """The `request_id` of the list that led to this feedback."""
 
 
-class EventOptions(FeedbackOptions, total=False):
+class EventOptionsDict(FeedbackOptionsDict, total=False):
     value: float | None
     event_id: Id | None
 
 
-class Rating(FeedbackOptions):
+class RatingDict(FeedbackOptionsDict):
     user_id: Id
     item_id: Id
     rating: float
 
 
-class Event(EventOptions, total=False):
+class EventDict(EventOptionsDict, total=False):
     user_id: Required[Id]
     item_id: Required[Id]
     type: str
 
 
-class Pair(TypedDict, total=False):
+class PairDict(TypedDict, total=False):
     user_id: Required[Id]
     item_id: Required[Id]
     timestamp: Time | None
 
 
-class HistoryEntry(TypedDict, total=False):
+class HistoryEntryDict(TypedDict, total=False):
     item_id: Required[Id]
     rating: float
     type: str
 
 
-class BoostRule(TypedDict):
+class BoostRuleDict(TypedDict):
     where: Where
     by: float
 
 
-class ListOptions(TypedDict, total=False):
+class ListOptionsDict(TypedDict, total=False):
     k: int
     cursor: str | None
     seen: Seen | None
     exclude: Collection[Id] | None
     where: Where | None
-    boost: Sequence[BoostRule] | None
+    boost: Sequence[BoostRuleDict] | None
     diversity: float
     explore: float
     explain: bool
     fields: Collection[str] | None
 
 
-class GeneralOptions(ListOptions, total=False):
+class GeneralOptionsDict(ListOptionsDict, total=False):
     user_id: Id | None
     """Leave out what this user has seen."""
 
 
-class SimilarOptions(GeneralOptions, total=False):
+class SimilarOptionsDict(GeneralOptionsDict, total=False):
     by: Literal["taste", "together", "content"]
 
 
-class RecommendOptions(ListOptions, total=False):
+class RecommendOptionsDict(ListOptionsDict, total=False):
     rank_by: Literal["blend", "rating"]
-    history: Sequence[HistoryEntry] | None
+    history: Sequence[HistoryEntryDict] | None
     context_items: Collection[Id] | None
     tags: Attributes | None
     candidates: Collection[Id] | None
 
 
-class ListRequest(RecommendOptions, total=False):
+class ListRequestDict(RecommendOptionsDict, total=False):
     user_id: Id | None

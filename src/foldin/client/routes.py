@@ -16,7 +16,7 @@ class Routes:
 
     @route
     def rate(
-        self, user_id: Id, item_id: Id, rating: float, **more: Unpack[arguments.FeedbackOptions]
+        self, user_id: Id, item_id: Id, rating: float, **more: Unpack[arguments.FeedbackOptionsDict]
     ) -> Call[Accepted]:
         """Store a rating. Of a user's ratings of an item, the newest counts."""
         record = {"user_id": user_id, "item_id": item_id, "rating": rating, **more}
@@ -24,19 +24,23 @@ class Routes:
 
     @route
     def track(
-        self, user_id: Id, item_id: Id, type: str = "click", **more: Unpack[arguments.EventOptions]
+        self,
+        user_id: Id,
+        item_id: Id,
+        type: str = "click",
+        **more: Unpack[arguments.EventOptionsDict],
     ) -> Call[Accepted]:
         """Store an event."""
         record = {"user_id": user_id, "item_id": item_id, "type": type, **more}
         return Call("POST", "/v1/events", with_event_id(record))
 
     @route
-    def add_ratings(self, ratings: Iterable[arguments.Rating]) -> Call[Accepted]:
+    def add_ratings(self, ratings: Iterable[arguments.RatingDict]) -> Call[Accepted]:
         """Store up to 1,000 ratings; none if one is invalid."""
         return Call("POST", "/v1/ratings", list(ratings))
 
     @route
-    def add_events(self, events: Iterable[arguments.Event]) -> Call[Accepted]:
+    def add_events(self, events: Iterable[arguments.EventDict]) -> Call[Accepted]:
         """Store up to 1,000 events; none if one is invalid."""
         return Call("POST", "/v1/events", list(map(with_event_id, events)))
 
@@ -59,41 +63,41 @@ class Routes:
 
     @route
     def recommend(
-        self, user_id: Id | None = None, **options: Unpack[arguments.RecommendOptions]
+        self, user_id: Id | None = None, **options: Unpack[arguments.RecommendOptionsDict]
     ) -> Call[ItemList]:
         """The best items for any mix of a user, an anonymous history, a cart and tags."""
         body = without_none({"user_id": user_id, **options})
         return Call("POST", "/v1/recommendations", body)
 
     @route
-    def recommend_many(self, requests: Iterable[arguments.ListRequest]) -> Call[list[ItemList]]:
+    def recommend_many(self, requests: Iterable[arguments.ListRequestDict]) -> Call[list[ItemList]]:
         """Up to 1,000 lists. They neither make users hot nor count as served."""
         return Call("POST", "/v1/recommendations", list(map(without_none, requests)))
 
     @route
     def similar_items(
-        self, item_id: Id, **options: Unpack[arguments.SimilarOptions]
+        self, item_id: Id, **options: Unpack[arguments.SimilarOptionsDict]
     ) -> Call[ItemList]:
         """Items that are similar to this one by taste, co-occurrence or content."""
         return Call("GET", f"{_item(item_id)}/similar", query=options)
 
     @route
-    def popular(self, **options: Unpack[arguments.GeneralOptions]) -> Call[ItemList]:
+    def popular(self, **options: Unpack[arguments.GeneralOptionsDict]) -> Call[ItemList]:
         """The items with positive interactions from the most users."""
         return Call("GET", "/v1/popular", query=options)
 
     @route
-    def trending(self, **options: Unpack[arguments.GeneralOptions]) -> Call[ItemList]:
+    def trending(self, **options: Unpack[arguments.GeneralOptionsDict]) -> Call[ItemList]:
         """The items with recent positive interactions from the most users."""
         return Call("GET", "/v1/trending", query=options)
 
     @route
-    def newest(self, **options: Unpack[arguments.GeneralOptions]) -> Call[ItemList]:
+    def newest(self, **options: Unpack[arguments.GeneralOptionsDict]) -> Call[ItemList]:
         """Items by `created_at`, the latest first."""
         return Call("GET", "/v1/newest", query=options)
 
     @route
-    def predict(self, pairs: Iterable[arguments.Pair]) -> Call[replies.Predictions]:
+    def predict(self, pairs: Iterable[arguments.PairDict]) -> Call[replies.Predictions]:
         """Up to 1,000 predicted ratings, in order."""
         return Call("POST", "/v1/predictions", list(pairs))
 

@@ -16,7 +16,7 @@ _FAME = {0.01: "top 1%", 0.05: "1–5%", 0.2: "5–20%", 0.5: "20–50%", 1: "th
 
 
 def charts(evaluation: Evaluation) -> list[Figure]:
-    """Only those that the data allow."""
+    """The charts for which the evaluation has data."""
     return [*_by_history(evaluation), *_popularity_bias(evaluation), *_learning_curve(evaluation)]
 
 

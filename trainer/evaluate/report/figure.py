@@ -19,5 +19,5 @@ def axes(x: str, y: str, **x_options: object) -> dict[str, Any]:
 
 
 def label(text: str, length: int = 70) -> str:
-    """Plotly reads tags and entities in every label, so the users' text must pass through here."""
+    """Shorten and escape text for Plotly, which reads tags and entities in labels."""
     return escape(text if len(text) <= length else text[: length - 1] + "…", quote=False)

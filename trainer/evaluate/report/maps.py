@@ -48,7 +48,7 @@ def maps(evaluation: Evaluation) -> list[Figure]:
 def _user_map(
     evaluation: Evaluation, codes: Codes, item_colourings: dict[str, Colouring]
 ) -> Iterator[Figure]:
-    """It names no user, since a report gets passed around."""
+    """A t-SNE map of users. It has no ids, since a report gets passed around."""
     past = evaluation.holdout.past
     rows = np.random.default_rng(0).permutation(np.flatnonzero(past.histories.lengths))[:_POINTS]
     if len(rows) < _FEWEST_POINTS:
@@ -74,7 +74,10 @@ def _titles(evaluation: Evaluation, codes: Codes) -> list[str]:
 
 
 def _colourings(described: Sequence[Attributes]) -> dict[str, Colouring]:
-    """By the attributes whose commonest values cover the most. Of a list, the first counts."""
+    """Colour items by the attributes whose commonest values cover the most items.
+
+    A list counts by its first value.
+    """
     found = {}
     for name in sorted({name for each in described for name in each} - {"title", *TIMES}):
         values = [_category(each.get(name)) for each in described]

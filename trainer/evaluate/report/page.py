@@ -36,7 +36,7 @@ _RATING_METRICS = {
 
 
 def report_page(evaluation: Evaluation, lead: str) -> str:
-    """`lead` says what was held out."""
+    """The report as one HTML page that needs no other file. `lead` says what was held out."""
     summary = {_GROUPS[group]: systems for group, systems in evaluation.summary().items()}
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     style, *scripts = (

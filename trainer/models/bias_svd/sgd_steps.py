@@ -118,8 +118,8 @@ def squared_error(ratings: Ratings, users: SgdWeights, items: SgdWeights) -> flo
     total = 0.0
     for rating in ratings:
         u, i = rating["user"], rating["item"]
-        guess = users.bias[u] + items.bias[i]
+        prediction = users.bias[u] + items.bias[i]
         for k in range(users.factors.shape[1]):
-            guess += users.factors[u, k] * items.factors[i, k]
-        total += (rating["value"] - guess) ** 2
+            prediction += users.factors[u, k] * items.factors[i, k]
+        total += (rating["value"] - prediction) ** 2
     return total

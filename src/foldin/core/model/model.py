@@ -20,7 +20,7 @@ from foldin.core.numeric.arrays import Array, Codes, Floats, Mask, frozen
 from foldin.core.numeric.kernel import kernel
 
 COMPONENTS: tuple[type[Component], ...] = (BiasSvd, ImplicitAls, Ease, Cooccurrence, Content)
-"""Add a new one at the end: stored user vectors and the ranker's features follow this order."""
+"""Add a new one at the end: the layout of stored user vectors depends on this order."""
 
 
 @dataclass(frozen=True, eq=False)

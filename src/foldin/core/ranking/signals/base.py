@@ -46,7 +46,7 @@ SILENT = Scorer()
 @dataclass(frozen=True, eq=False, slots=True)
 class Signal:
     features: tuple[str, ...]
-    """The names of its features. A model stores the ranker's weights under these."""
+    """The names of its features. Models store the ranker's weights under these, so they stay."""
     bind: Callable[[Context], Scorer]
     candidates: int = 0
     """How many it retrieves for a short list."""
