@@ -20,7 +20,7 @@ test: .venv/installed
 # The maths, the stores and the files, without the tests that start a service or a cluster.
 test-fast: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile tests/core tests/io tests/trainer \
-		--ignore tests/trainer/spark $(ARGS)
+		--ignore tests/trainer/spark --ignore tests/trainer/evaluate $(ARGS)
 
 soak: .venv/installed
 	.venv/bin/pytest -m soak $(ARGS)

@@ -60,11 +60,11 @@ def test_every_route_has_a_method(openapi):
     "typed",
     [
         *filter(is_typeddict, vars(replies).values()),
-        arguments.Rating,
-        arguments.Event,
-        arguments.Pair,
-        arguments.HistoryEntry,
-        arguments.ListRequest,
+        arguments.RatingDict,
+        arguments.EventDict,
+        arguments.PairDict,
+        arguments.HistoryEntryDict,
+        arguments.ListRequestDict,
     ],
     ids=lambda typed: typed.__name__,
 )
@@ -76,8 +76,8 @@ def test_a_type_has_the_fields_of_the_services_schema(openapi, typed):
 
 def test_the_query_options_are_those_of_the_service(openapi):
     for path, typed in [
-        ("/v1/popular", arguments.GeneralOptions),
-        ("/v1/items/{item_id}/similar", arguments.SimilarOptions),
+        ("/v1/popular", arguments.GeneralOptionsDict),
+        ("/v1/items/{item_id}/similar", arguments.SimilarOptionsDict),
     ]:
         parameters = openapi["paths"][path]["get"]["parameters"]
         assert set(get_type_hints(typed)) == {p["name"] for p in parameters if p["in"] == "query"}

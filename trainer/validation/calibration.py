@@ -5,18 +5,16 @@ import numpy as np
 from foldin.core.model.bias_svd import Scale
 from foldin.core.model.calibration import TERMS
 from foldin.core.numeric.arrays import Floats
-from foldin.trainer.validation.replay import Rated
+from foldin.trainer.validation.replay import Rated, case_weights
 
 _RIDGE = 80
-_MAX_WEIGHT = 100
-"""No case outweighs this many ratings."""
 
 
 def fit_calibration(scale: Scale, cases: list[Rated]) -> Floats:
     """Ridge regression of the errors on the calibration's terms."""
     gram, moment = _RIDGE * np.eye(TERMS), np.zeros(TERMS)
-    for ratings, (linear, terms), _, _ in cases:
-        weight = min(1, _MAX_WEIGHT / len(ratings))
+    for case, weight in zip(cases, case_weights(cases), strict=True):
+        linear, terms = case.raw
         gram += weight * terms.T @ terms
-        moment += weight * (scale.standardise(ratings) - linear) @ terms
+        moment += weight * (scale.standardise(case.ratings) - linear) @ terms
     return np.linalg.solve(gram, moment).astype(np.float32)

@@ -32,10 +32,17 @@ def mean_by_user(users: Sequence[int], values: Sequence[float]) -> tuple[float, 
     return float(means.mean()), float(np.sqrt(means.var() * len(means) + 1) / len(means))
 
 
-def root_mean_square(errors: Array) -> tuple[float, float]:
-    """The RMSE, and a generous standard error, since one user's errors are correlated."""
-    rmse = float(np.sqrt(np.square(errors).mean()))
-    return rmse, rmse / float(np.sqrt(len(errors)))  # generous: one user's errors go together
+def root_mean_square(users: Array, errors: Array, weights: Array) -> tuple[float, float]:
+    """The weighted RMSE, and its standard error.
+
+    What one user adds to the RMSE, they add to its error too, so they alone cannot fail the gate.
+    """
+    squares = np.square(errors)
+    rmse = float(np.sqrt(np.average(squares, weights=weights)))
+    error = rmse / float(np.sqrt(len(errors)))  # few users can agree by chance
+    if rmse and users.min() < users.max():
+        error = max(error, standard_error(users, squares, weights) / (2 * rmse))
+    return rmse, error
 
 
 def standard_error(users: Array, values: Array, weights: Array) -> float:

@@ -15,13 +15,14 @@ from foldin.core.model.bias_svd import RawPrediction
 from foldin.core.model.model import Model
 from foldin.core.model.predictions import raw_predictions
 from foldin.core.model.profile import Profile, fold_in
-from foldin.core.numeric.arrays import Array, Codes
+from foldin.core.numeric.arrays import Array, Codes, Doubles
 from foldin.core.ranking.new_items import with_new_items
 from foldin.trainer.data.popularity import count_trending
 from foldin.trainer.validation.baselines import BiasOnly
 from foldin.trainer.validation.holdout import Holdout
 
 _RECORDS_PER_FOLD_IN = 250
+_MAX_RATINGS_PER_USER = 100
 
 
 class Case(NamedTuple):
@@ -38,6 +39,7 @@ class Case(NamedTuple):
 class Rated(NamedTuple):
     """A case's ratings, with foldin's and the baseline's errors on them."""
 
+    user: int
     ratings: Array
     raw: RawPrediction
     errors: Array
@@ -100,7 +102,7 @@ class Replay:
         raw = raw_predictions(svd, case.user, self.types, items, future["time"].copy())
         ratings = ratings.clip(svd.scale.low, svd.scale.high)  # or one wild one is the RMSE
         baseline = self._baseline.predict(known, items)
-        return Rated(ratings, raw, svd.ratings(raw) - ratings, baseline - ratings)
+        return Rated(case.row, ratings, raw, svd.ratings(raw) - ratings, baseline - ratings)
 
     def _user(self, row: int, records: Array) -> User:
         history = History(records, frozenset(self.types.by_name))
@@ -118,3 +120,10 @@ def advanced(case: Case, steps: int, ahead: int) -> Case:
     records = np.concatenate([case.user.history.records, case.future[:steps]])
     user = replace(case.user, history=replace(case.user.history, records=records))
     return Case(case.row, user, case.future[steps : steps + ahead])
+
+
+def case_weights(cases: list[Rated]) -> Doubles:
+    """The weight of each case's ratings: 1, or less so that no user counts for over 100."""
+    users = [case.user for case in cases]
+    ratings_by_user = np.bincount(users, [len(case.ratings) for case in cases])
+    return np.minimum(1, _MAX_RATINGS_PER_USER / ratings_by_user[users])

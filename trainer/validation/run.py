@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from foldin.core.model.calibration import UNCALIBRATED
 from foldin.core.model.content import Content
-from foldin.core.numeric.arrays import Floats
+from foldin.core.numeric.arrays import Floats, joined
 from foldin.core.ranking.signals import DEFAULT_RANKER
 from foldin.core.settings import TrainingSettings
 from foldin.trainer.data.dataset import Dataset
@@ -21,8 +21,14 @@ from foldin.trainer.ranker.network import fit_ranker
 from foldin.trainer.validation.calibration import fit_calibration
 from foldin.trainer.validation.examples import example_of, ndcg_under
 from foldin.trainer.validation.metrics import Metrics, mean_by_user, root_mean_square
-from foldin.trainer.validation.replay import Rated, Replay
-from foldin.trainer.validation.slices import has_repeats, hold_out, sample_of, slices_of
+from foldin.trainer.validation.replay import Rated, Replay, case_weights
+from foldin.trainer.validation.slices import (
+    has_repeats,
+    hold_out,
+    sample_of,
+    slices_of,
+    without_bots,
+)
 
 _MEASURED_EVERY = 4
 """One user in this many is measured, by a ranker that has learned from the others alone."""
@@ -38,7 +44,7 @@ class ValidationRun(NamedTuple):
 def validation_run(dataset: Dataset, settings: TrainingSettings, content: Content) -> ValidationRun:
     """Hold out, fit and replay. Returns the ranker's examples, the calibration and the metrics."""
     random = np.random.default_rng(settings.seed)
-    sample = sample_of(dataset, random)
+    sample = without_bots(sample_of(dataset, random))
     with_repeats = has_repeats(sample)
     holdout = hold_out(sample, random, with_repeats=with_repeats)
     replay = Replay(fit_components(holdout.past, settings, content).model, holdout)
@@ -55,7 +61,7 @@ def validation_run(dataset: Dataset, settings: TrainingSettings, content: Conten
     svd = replay.model.bias_svd
     return ValidationRun(
         groups,
-        calibration=fit_calibration(svd.scale, rated) if svd else UNCALIBRATED,
+        calibration=fit_calibration(svd.scale, rated) if svd and rated else UNCALIBRATED,
         metrics=_rating_metrics(rated) | _list_metrics(groups, settings.seed),
     )
 
@@ -64,8 +70,11 @@ def _rating_metrics(rated: list[Rated]) -> Metrics:
     """The RMSE before calibration, since calibration is fitted to these same ratings."""
     if not rated:
         return {}
-    rmse, error = root_mean_square(np.concatenate([each.errors for each in rated]))
-    baseline, _ = root_mean_square(np.concatenate([each.baseline_errors for each in rated]))
+    lengths = [len(each.ratings) for each in rated]
+    users = np.repeat([each.user for each in rated], lengths)
+    weights = np.repeat(case_weights(rated), lengths)
+    rmse, error = root_mean_square(users, joined([each.errors for each in rated]), weights)
+    baseline, _ = root_mean_square(users, joined([each.baseline_errors for each in rated]), weights)
     return {"rmse": rmse, "rmse_error": error, "baseline_rmse": baseline}
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldin.core.data.interests import SESSION_GAP
-from foldin.core.numeric.arrays import Mask
+from foldin.core.numeric.arrays import Longs, Mask
 from foldin.trainer.data.dataset import Dataset
 from foldin.trainer.validation.holdout import Holdout, ends_of_histories, newest_records
 from foldin.trainer.validation.replay import Case, Replay, advanced
@@ -22,6 +22,10 @@ _NEWCOMERS, _NEWCOMER_SHARE = 200, 0.1
 _FIRST_STEPS, _AHEAD = (0, 1, 2, 3, 5, 10), 100
 _NEWCOMER_WEIGHT, _ENOUGH_NEWCOMERS = 3, 50
 _REPEAT_SHARE = 0.02
+_LONGEST_HISTORY = 10_000
+"""Each case folds its user's whole history in, so longer ones would be slow to replay."""
+_CROWD = 10
+"""With fewer users than this, one of them may well have most of the records."""
 
 
 class HoldoutSlice(NamedTuple):
@@ -39,7 +43,29 @@ def has_repeats(dataset: Dataset) -> bool:
     types, records = dataset.types, dataset.records
     seen = dataset.histories.keeping(np.isin(records["kind"], types.kinds[types.seen]))
     pairs = np.sort(seen.owners().astype(np.int64) << 32 | seen.entries["item"])
-    return bool(np.count_nonzero(pairs[1:] == pairs[:-1]) > _REPEAT_SHARE * len(records))
+    repeats = np.bincount(pairs[1:][pairs[1:] == pairs[:-1]] >> 32, minlength=1)
+    # Without the user who repeats most, so that no single one decides it.
+    return bool(repeats.sum() - repeats.max() > _REPEAT_SHARE * len(records))
+
+
+def without_bots(dataset: Dataset) -> Dataset:
+    """Leave out the users with very long histories, and one who has most of the newest records."""
+    if np.count_nonzero(dataset.histories.lengths) < _CROWD:
+        return dataset
+    is_bot = dataset.histories.lengths > _LONGEST_HISTORY
+    if is_bot.any() and not is_bot.all():
+        dataset = dataset.only(np.flatnonzero(~is_bot))
+    owners = _owners(dataset, _newest(dataset))
+    is_bot = 2 * np.bincount(owners, minlength=len(dataset.user_ids)) > len(owners)
+    return dataset.only(np.flatnonzero(~is_bot)) if is_bot.any() else dataset
+
+
+def _newest(dataset: Dataset) -> Longs:
+    return newest_records(dataset, min(_NEWEST, int(len(dataset.records) * _NEWEST_SHARE)))
+
+
+def _owners(dataset: Dataset, places: Longs) -> Longs:
+    return np.searchsorted(dataset.histories.offsets, places, side="right") - 1
 
 
 def sample_of(dataset: Dataset, random: np.random.Generator) -> Dataset:
@@ -53,9 +79,9 @@ def sample_of(dataset: Dataset, random: np.random.Generator) -> Dataset:
 def hold_out(dataset: Dataset, random: np.random.Generator, *, with_repeats: bool) -> Holdout:
     """Choose the records of the three slices."""
     lengths = dataset.histories.lengths
-    newest = newest_records(dataset, min(_NEWEST, int(len(dataset.records) * _NEWEST_SHARE)))
+    newest = _newest(dataset)
     free = lengths >= 2
-    free[np.searchsorted(dataset.histories.offsets, newest, side="right") - 1] = False
+    free[_owners(dataset, newest)] = False
     users = random.permutation(np.flatnonzero(free))
     newcomers, others = np.split(users, [min(_NEWCOMERS, int(len(users) * _NEWCOMER_SHARE))])
     latest = ends_of_histories(

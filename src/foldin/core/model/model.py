@@ -101,6 +101,8 @@ class Model:
             for kind in COMPONENTS
             if kind.name in names
         }
+        if not components.keys() >= NO_MODEL.components.keys():
+            raise TypeError("a component that every model has is missing")
         return replace(codec.assemble(cls, arrays), components=components, version=version)
 
     @cached_property

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldin.core.data.attributes import MAX_EMBEDDING_LENGTH, TIMES, Attributes, Value
-from foldin.core.numeric.arrays import Array, Codes, Floats
+from foldin.core.numeric.arrays import Array, Codes, Floats, Longs, frozen
+from foldin.core.numeric.kernel import kernel
 from foldin.core.numeric.rows import Rows
 
 TERM = np.dtype([("token", "<i4"), ("weight", "<f4")])
@@ -76,11 +77,17 @@ class TokenMap:
 
     def apply(self, rows: Rows) -> Floats:
         """For each row, the sum of its tokens' vectors times their weights."""
-        places = np.searchsorted(self.tokens, rows.entries["token"])
-        known = self.tokens.take(places, mode="clip") == rows.entries["token"]
-        terms: Array = rows.entries["weight"][known, None] * self.vectors[places[known]]
-        offsets = rows.keeping(known).offsets
-        out = np.zeros((len(rows), self.vectors.shape[1]), np.float32)
-        if len(filled := np.flatnonzero(np.diff(offsets))):
-            out[filled] = np.add.reduceat(terms, offsets[filled])
-        return out
+        arrays = self.tokens, self.vectors, rows.offsets, rows.entries
+        return _apply(*(frozen(np.ascontiguousarray(each)) for each in arrays))
+
+
+@kernel
+def _apply(tokens: Codes, vectors: Floats, offsets: Longs, terms: Array) -> Floats:
+    out = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
+    for row in range(len(out)):
+        for term in terms[offsets[row] : offsets[row + 1]]:
+            place = np.searchsorted(tokens, term.token)
+            if place < len(tokens) and tokens[place] == term.token:
+                for k in range(out.shape[1]):
+                    out[row, k] += term.weight * vectors[place, k]
+    return out
