@@ -69,7 +69,7 @@ def test_every_route_has_a_method(openapi):
     ids=lambda typed: typed.__name__,
 )
 def test_a_type_has_the_fields_of_the_services_schema(openapi, typed):
-    schema = openapi["components"]["schemas"][typed.__name__]
+    schema = openapi["components"]["schemas"][typed.__name__.removesuffix("Dict")]
     assert set(get_type_hints(typed)) == set(schema["properties"])
     assert typed.__required_keys__ == set(schema.get("required", ()))
 
