@@ -1,10 +1,13 @@
 """Lists and activates model versions for the operator."""
 
+from contextlib import suppress
+
 from foldin.app.schemas import replies
 from foldin.app.serving.attribution import Attribution
 from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.data.records import format_time
+from foldin.core.errors import StoreUnavailable
 from foldin.core.registry.click_through import click_through
 from foldin.core.store.base import Store
 
@@ -25,7 +28,8 @@ class ModelAdmin:
         return await self.describe()
 
     def _describe(self) -> replies.Models:
-        self._attribution.save()
+        with suppress(StoreUnavailable):  # a full store can still be read
+            self._attribution.save()
         state, counts = self._deployments.registry.state(), self._store.read_counts()
         canary, share = state.canary or (None, 0.0)
         shares = {state.active: 1 - share, canary: share}
