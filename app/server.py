@@ -4,15 +4,17 @@ import gc
 import os
 import signal
 import socket
+import sys
 from contextlib import suppress
 from functools import partial
-from tempfile import TemporaryDirectory
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from foldin.app import logs
 from foldin.app.loopback import is_loopback
+from foldin.app.metrics_folder import hold, metrics_folder
 from foldin.app.threads import use_one_thread
 from foldin.core.errors import InvalidInput
 from foldin.core.settings import Settings
@@ -31,12 +33,12 @@ def serve(settings: Settings) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again when done
     with (
         _bind(settings.host, settings.port) as listener,
-        _metrics_folder() as metrics_folder,
+        metrics_folder() as folder,
         suppress(KeyboardInterrupt),
     ):
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         open_store(settings).close()  # a refused store is reported once, not by every worker
-        start = partial(_start_worker, settings)
+        start = partial(_start_worker, settings, listener, folder)
         config = uvicorn.Config(
             start,
             factory=True,
@@ -54,23 +56,29 @@ def serve(settings: Settings) -> None:
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
-            Multiprocess(config, sockets=[listener]).run()
+            supervisor = Multiprocess(config, sockets=[listener])
+            supervisor.run()
+            if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+                sys.exit(STARTUP_FAILURE)
 
 
-def _metrics_folder() -> TemporaryDirectory[str]:
-    """A temporary folder for the metrics files.
+def _start_worker(settings: Settings, listener: socket.socket, folder: str) -> object:
+    """Builds a worker's application, and opens the port.
 
-    It is in memory where possible: a write to a mapped file on a full disk kills the worker.
+    Its lazy import loads Faiss, Numba and the metrics.
     """
-    in_memory = "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK)
-    return TemporaryDirectory(prefix="foldin-metrics-", dir="/dev/shm" if in_memory else None)
-
-
-def _start_worker(settings: Settings) -> object:
-    """Builds a worker's application. Its lazy import loads Faiss, Numba and the metrics."""
     gc.set_threshold(100_000)  # during start-up, when nearly nothing is garbage
-
-    return start_worker(settings)
+    hold(folder)  # a worker outlives a killed parent for a while
+    app = start_worker(settings)
+    try:
+        # Two services can bind one port, but only one can listen. uvloop would ignore the error.
+        listener.listen()
+    except OSError as error:
+        logs.logger.error("%s", _cannot_serve(settings.host, settings.port, error))
+        sys.exit(STARTUP_FAILURE)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    logs.logger.info("ready on http://%s:%d (see /console and /docs)", host, settings.port)
+    return app
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -83,8 +91,12 @@ def _bind(host: str, port: int) -> socket.socket:
         listener.bind((host, port))
     except OSError as error:
         listener.close()
-        raise InvalidInput(
-            f"cannot serve on {host} port {port}: {error.strerror}. "
-            "--host and --port choose another address"
-        ) from None
+        raise InvalidInput(_cannot_serve(host, port, error)) from None
     return listener
+
+
+def _cannot_serve(host: str, port: int, error: OSError) -> str:
+    return (
+        f"cannot serve on {host} port {port}: {error.strerror}. "
+        "--host and --port choose another address"
+    )

@@ -11,7 +11,6 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from foldin.app.api.application import create_app
-from foldin.app.logs import logger
 from foldin.app.serving.service import Service
 from foldin.core.errors import FoldinError
 from foldin.core.settings import Settings
@@ -37,8 +36,6 @@ def start_worker(settings: Settings) -> ASGIApp:
     gc.collect()
     gc.freeze()  # what has been loaded so far stays, so collections need not walk it
     gc.set_threshold(*_GC_THRESHOLDS)
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    logger.info("ready on http://%s:%d (see /console and /docs)", host, settings.port)
     return app
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal, send_event
-from tests.service_process import FOLDIN, environment_of, eventually, free_port
+from tests.service_process import FOLDIN, ServiceProcess, environment_of, eventually, free_port
 
 POST_RATING = "POST /v1/ratings HTTP/1.1\r\nHost: localhost\r\n"
 
@@ -21,6 +21,10 @@ def complaint_of(folder, *flags, **settings):
     assert run.returncode != 0
     assert b"Traceback" not in run.stderr
     return run.stderr.decode()
+
+
+def metrics_folders(parent):
+    return set(parent.glob("foldin-metrics-*"))
 
 
 @contextmanager
@@ -60,6 +64,40 @@ def test_an_address_beyond_loopback_needs_a_key(tmp_path):
 def test_a_port_in_use_is_named(tmp_path, keyless):
     port = str(keyless.settings["port"])
     assert f"port {port}" in complaint_of(tmp_path, "--port", port)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_port_that_is_taken_during_the_start_ends_the_service(tmp_path, workers):
+    with socket.socket() as rival:
+        rival.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        rival.bind(("127.0.0.1", 0))
+        port = rival.getsockname()[1]
+        environment = environment_of(port=port, workers=workers) | {"TMPDIR": str(tmp_path)}
+        with subprocess.Popen(
+            [FOLDIN, "serve"], env=environment, cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        ) as service:
+            try:
+                # The folder is made once the port is bound. Some systems refuse even that.
+                eventually(lambda: metrics_folders(tmp_path) or service.poll())
+                rival.listen()
+                _, log = service.communicate(timeout=240)
+            finally:
+                service.terminate()
+    assert service.returncode != 0
+    assert f"port {port}" in log
+    assert "ready on" not in log
+    assert "Traceback" not in log
+
+
+def test_a_start_removes_the_metrics_of_a_killed_service_and_of_no_other(tmp_path):
+    with ServiceProcess(tmp_path):  # leaving the block kills it
+        left = metrics_folders(tmp_path)
+    with ServiceProcess(tmp_path):
+        running = metrics_folders(tmp_path)
+        assert len(left) == len(running) == 1
+        assert left != running
+        with ServiceProcess(tmp_path):
+            assert running < metrics_folders(tmp_path)
 
 
 def test_a_redis_that_can_lose_writes_is_refused_with_the_cure(tmp_path, start_redis):
