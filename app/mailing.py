@@ -9,6 +9,7 @@ import msgspec
 
 from foldin.app.schemas.options import PersonalOptions
 from foldin.app.schemas.replies import ItemList, ListedItem
+from foldin.app.serving.attribute_view import AttributeView
 from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.lists import ListMaker
@@ -46,7 +47,8 @@ class Mailing:
         self._replica.sync_catalogue()
         for stored in users:
             model = self._split.deployment_for(stored.user_id).model
-            yield stored.user_id, self._lists.make(model, CachedUser(stored), self._options, "")
+            items = self._lists.make(model, CachedUser(stored), self._options, AttributeView(), "")
+            yield stored.user_id, items
 
 
 def as_json(user_id: str, items: ItemList) -> str:

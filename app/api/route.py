@@ -6,6 +6,7 @@ dependency resolution takes about five times as long as the rest of an empty req
 
     service   the worker's `Service`
     caller    the `Identity` of who is calling
+    view      the `AttributeView`: what the caller may see of items' attributes
     options   the query string, as one model
     body      the JSON body
     others    ids in the path
@@ -35,6 +36,7 @@ from foldin.app.api.parsing import (
 from foldin.app.api.problems import PROBLEM_RESPONSES, RETRY_SOON
 from foldin.app.api.route_checks import UnsupportedRoute, fast_path_problems
 from foldin.app.schemas.fields import Closed
+from foldin.app.serving.attribute_view import AttributeView
 
 type Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -102,6 +104,12 @@ class FastRoute(GuardedRoute):
                 arguments["service"] = service
             if "caller" in parameters:
                 arguments["caller"] = caller
+            if "view" in parameters:
+                arguments["view"] = (
+                    AttributeView()
+                    if caller.is_operator
+                    else AttributeView(service.settings.public_fields, is_token=True)
+                )
             if "options" in parameters:
                 arguments["options"] = options
             if body_adapter:

@@ -8,7 +8,7 @@ from fastapi import Response, params
 from fastapi.routing import APIRoute
 
 from foldin.app.api.access import Access
-from foldin.app.api.parameters import Caller, WorkerService
+from foldin.app.api.parameters import Caller, View, WorkerService
 from foldin.app.schemas.fields import Closed
 
 _SUPPORTED_SETTINGS = {"methods", "status_code"}
@@ -20,7 +20,7 @@ _DOCUMENTATION_SETTINGS = {
     "summary",
     "tags",
 }
-_SUPPLIED = {"service": WorkerService, "caller": Caller}
+_SUPPLIED = {"service": WorkerService, "caller": Caller, "view": View}
 
 
 class UnsupportedRoute(TypeError):
@@ -59,7 +59,8 @@ def _parameter_problem(route: APIRoute, parameter: inspect.Parameter) -> str | N
     name = parameter.name
     if name in _SUPPLIED:
         is_supplied = parameter.annotation == _SUPPLIED[name]
-        return None if is_supplied else "must be `service: WorkerService` or `caller: Caller`"
+        expected = "must be `service: WorkerService` or `caller: Caller` or `view: View`"
+        return None if is_supplied else expected
     if any(dependency.name == name for dependency in route.dependant.dependencies):
         return "uses Depends, which is never called"
 
@@ -77,7 +78,7 @@ def _parameter_problem(route: APIRoute, parameter: inspect.Parameter) -> str | N
             if name != "body" or marker.embed:
                 return "is read from the body: take the whole body, named `body`"
         case _:
-            return "is never supplied: take `service`, `caller`, `options`, `body` or a path id"
+            return "is never supplied: take `service`, `caller`, `view`, `options`, `body` or an id"
     if parameter.default is not parameter.empty and (name, parameter.default) != ("body", None):
         return "has a default, which is never used"
     return None

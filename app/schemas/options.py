@@ -28,7 +28,7 @@ from foldin.app.schemas.fields import (
 )
 from foldin.client.arguments import Seen
 from foldin.core.catalogue.filter import Filter, parse_filter
-from foldin.core.data.attributes import MAX_ATTRIBUTES
+from foldin.core.data.attributes import MAX_ATTRIBUTES, MAX_NAME_LENGTH
 from foldin.core.errors import InvalidInput
 
 MAX_BOOSTS = 20
@@ -41,8 +41,14 @@ def _from_json_text(text: str) -> object:
         raise InvalidInput(f"is not valid JSON: {error}") from None
 
 
-def _split_at_commas(names: list[str]) -> list[str]:
-    return [part for name in names for part in name.split(",")]
+def _field_names(entries: list[str]) -> list[str]:
+    """Splits the entries at commas. The names are counted first, and each is kept once."""
+    if sum(entry.count(",") + 1 for entry in entries) > MAX_ATTRIBUTES:
+        raise InvalidInput(f"cannot name more than {MAX_ATTRIBUTES} attributes")
+    names = list(dict.fromkeys(name for entry in entries for name in entry.split(",")))
+    if any(len(name) > MAX_NAME_LENGTH for name in names):
+        raise InvalidInput(f"a name cannot have more than {MAX_NAME_LENGTH} characters")
+    return names
 
 
 _JSON_TEXT = (BeforeValidator(_from_json_text), WithJsonSchema({"type": "string"}))
@@ -83,9 +89,10 @@ class ListOptions(Closed):
         default=0.0, description="The share of slots for little-shown items."
     )
     explain: bool = Field(default=False, description="Give each item a `because`.")
-    fields: Annotated[Entries[str], AfterValidator(_split_at_commas)] = Field(
+    fields: Annotated[
+        Entries[str], Field(max_length=MAX_ATTRIBUTES), AfterValidator(_field_names)
+    ] = Field(
         default_factory=list,
-        max_length=MAX_ATTRIBUTES,
         description="The attributes to return with each item, or `*` for all.",
     )
 

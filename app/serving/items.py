@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from foldin.app.schemas.replies import Accepted, Document, FoundItems
 from foldin.app.schemas.writes import NamedItem
+from foldin.app.serving.attribute_view import AttributeView
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.data.attributes import Changes, combine_changes, merge_attributes
 from foldin.core.errors import NotFound
@@ -33,15 +34,20 @@ class ItemService:
         self._live = replica.live
         self._writer = writer
 
-    async def read(self, item_id: str) -> Document:
+    async def read(self, item_id: str, view: AttributeView) -> Document:
         await on_a_thread(self._replica.sync_catalogue)
-        return self._document(present_code(self._live, item_id))
+        return self._visible(present_code(self._live, item_id), view)
 
-    async def search(self, text: str, limit: int) -> FoundItems:
+    async def search(self, text: str, limit: int, view: AttributeView) -> FoundItems:
+        view.check_name("title", "search by")
         await on_a_thread(self._replica.sync_catalogue)
         with self._live.lock:
             codes = self._live.catalogue.search(text, limit)
-        return {"items": [self._document(code) for code in codes.tolist()]}
+        return {"items": [self._visible(code, view) for code in codes.tolist()]}
+
+    def _visible(self, code: int, view: AttributeView) -> Document:
+        item = self._live.catalogue.items[code]
+        return {"item_id": item.item_id, **view.select(item.attributes)}
 
     async def replace(self, item_id: str, attributes: Changes) -> Document:
         """Replace all of an item's attributes. No other write restores a deleted item."""

@@ -1,20 +1,18 @@
 """Turns a list's options into a `Query`, and the ranked `Page` into the reply."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldin.app.schemas.cursor import write_cursor
-from foldin.app.schemas.fields import InvalidFields
 from foldin.app.schemas.options import ListOptions, ListRequest, PersonalOptions
 from foldin.app.schemas.replies import ItemList, ListedItem
+from foldin.app.serving.attribute_view import AttributeView
 from foldin.app.serving.hot_users import CachedUser
 from foldin.app.serving.items import present_code
+from foldin.app.serving.tags import checked_tags
 from foldin.client.replies import Strategy
 from foldin.core.catalogue.catalogue import UNKNOWN
-from foldin.core.catalogue.filter import parse_filter
-from foldin.core.data.attributes import Attributes, merge_attributes
 from foldin.core.data.event_types import DEFAULT_TYPE
 from foldin.core.data.history import History, Record
 from foldin.core.data.records import stamp
@@ -27,6 +25,9 @@ from foldin.core.ranking.pipeline import rank
 from foldin.core.ranking.query import Page, Query, WeightedFilter
 from foldin.core.settings import Settings
 
+MAX_EXPLAINED_PAIRS = 10_000_000
+"""`explain` weighs each listed item against each item of the history."""
+
 
 @dataclass(frozen=True, slots=True)
 class ListMaker:
@@ -38,6 +39,7 @@ class ListMaker:
         model: Model,
         cached: CachedUser,
         options: ListOptions,
+        view: AttributeView,
         request_id: str,
         strategy: Strategy = "personalized",
         seed_item: str | None = None,
@@ -46,12 +48,21 @@ class ListMaker:
         if isinstance(options, PersonalOptions) and options.rank_by == "rating":
             strategy = "rating"
         earlier = NO_CODES if options.cursor is None else options.cursor
-        page = rank(model, self.live, self._query(model, cached, options, strategy, seed_item))
+        if view.is_token:
+            filters = [options.where, *(rule.where for rule in options.boost or ())]
+            view.check_token_filters([where for where in filters if where is not None])
+        try:
+            query = self._query(model, cached, options, view, strategy, seed_item)
+            page = rank(model, self.live, query)
+        except InvalidInput as error:
+            if view.is_token:
+                raise _without_hint(error) from None
+            raise
         return {
             "request_id": request_id,
             "model": model.version,
             "strategy": page.strategy,
-            "items": self._items(page, options.fields),
+            "items": self._items(page, options.fields, view),
             "next_cursor": write_cursor(earlier.tolist() + page.items.tolist())
             if page.more
             else None,
@@ -62,6 +73,7 @@ class ListMaker:
         model: Model,
         cached: CachedUser,
         options: ListOptions,
+        view: AttributeView,
         strategy: Strategy,
         seed_item: str | None,
     ) -> Query:
@@ -77,10 +89,13 @@ class ListMaker:
             seeds = cart[cart != UNKNOWN]
             if options.candidates is not None:
                 candidates = catalogue.encode(options.candidates)
+        profile = self._profile(model, cached, options, view)
+        if options.explain and not len(seeds):
+            _check_explainable(options.k, len(profile.items))
         return Query(
             strategy=strategy,
             k=options.k,
-            profile=self._profile(model, cached, options),
+            profile=profile,
             seeds=seed_profile(model, seeds, types) if len(seeds) else None,
             seen=options.seen or self.settings.seen,
             exclude=exclude,
@@ -93,12 +108,14 @@ class ListMaker:
             explain=options.explain,
         )
 
-    def _profile(self, model: Model, cached: CachedUser, options: ListOptions) -> Profile:
+    def _profile(
+        self, model: Model, cached: CachedUser, options: ListOptions, view: AttributeView
+    ) -> Profile:
         """The user's profile, folded in anew if the request adds a history or tags."""
         types = self.settings.types
         if not isinstance(options, ListRequest) or not (options.history or options.tags):
             return cached.profile(model, types)
-        self._check_attribute_names(options.tags or {})
+        tags = checked_tags(self.live, options.tags or {}, view)
         codes = self.live.catalogue.codes
         request_history = History.of(
             Record(
@@ -112,18 +129,9 @@ class ListMaker:
         )
         user = cached.user
         user = replace(user, history=user.history.merged(request_history))
-        return fold_in(model, user, types, tags=merge_attributes({}, options.tags or {}))
+        return fold_in(model, user, types, tags=tags)
 
-    def _check_attribute_names(self, names: Iterable[str]) -> None:
-        """Refuses unknown attributes, so that a misspelt tag is an error and not a worse list."""
-        for name in names:
-            try:
-                with self.live.lock:
-                    self.live.catalogue.matching(parse_filter({name: {"$in": []}}))
-            except InvalidInput as error:
-                raise InvalidFields([("tags", str(error).removeprefix("filter on "))]) from None
-
-    def _items(self, page: Page, fields: list[str]) -> list[ListedItem]:
+    def _items(self, page: Page, fields: list[str], view: AttributeView) -> list[ListedItem]:
         catalogue = self.live.catalogue
         ids, scores = catalogue.decode(page.items), page.scores.tolist()
         ratings = [None] * len(ids)
@@ -141,11 +149,17 @@ class ListMaker:
                 item["because"] = {"reason": reason, "items": catalogue.decode(sources)}
         if fields:
             for item, code in zip(items, page.items.tolist(), strict=True):
-                item["attributes"] = _select_attributes(catalogue.items[code].attributes, fields)
+                item["attributes"] = view.select(catalogue.items[code].attributes, fields)
         return items
 
 
-def _select_attributes(attributes: Attributes, fields: list[str]) -> Attributes:
-    if "*" in fields:
-        return attributes
-    return {name: attributes[name] for name in fields if name in attributes}
+def _check_explainable(k: int, history_items: int) -> None:
+    if k * history_items > MAX_EXPLAINED_PAIRS:
+        most = MAX_EXPLAINED_PAIRS // history_items
+        raise InvalidInput(f"k: with explain, a history this long allows up to {most:,} items")
+
+
+def _without_hint(error: InvalidInput) -> InvalidInput:
+    """Drops the catalogue's guess at a misspelt attribute, which may name a private one."""
+    message, hint, _ = str(error).partition("; did you mean ")
+    return InvalidInput(message) if hint else error

@@ -10,6 +10,7 @@ import numpy as np
 from foldin.app import metrics
 from foldin.app.schemas.options import ListOptions, ListRequest, Pair
 from foldin.app.schemas.replies import ItemList, Prediction, Predictions
+from foldin.app.serving.attribute_view import AttributeView
 from foldin.app.serving.attribution import Attribution
 from foldin.app.serving.deployments import Deployments
 from foldin.app.serving.hot_users import CachedUser
@@ -44,6 +45,7 @@ class Recommender:
         self,
         user_id: str | None,
         options: ListOptions,
+        view: AttributeView,
         strategy: Strategy = "personalized",
         seed_item: str | None = None,
     ) -> ItemList:
@@ -52,14 +54,16 @@ class Recommender:
         (cached,), degraded = await self._reader.read([(deployment, user_id)])
         model = deployment.model
         request_id = self._attribution.request_id(model.version, user_id)
-        reply = self._lists.make(model, cached, options, request_id, strategy, seed_item)
+        reply = self._lists.make(model, cached, options, view, request_id, strategy, seed_item)
         self._attribution.count_list(model.version, user_id)
         _lists_counter(reply["strategy"], deployment.make_hot(cached)).inc()
         if degraded:
             reply["degraded"] = True
         return reply
 
-    async def serve_batch(self, requests: Sequence[ListRequest]) -> list[ItemList]:
+    async def serve_batch(
+        self, requests: Sequence[ListRequest], view: AttributeView
+    ) -> list[ItemList]:
         """Makes many lists, without counting them or caching their users."""
         if sum(request.k for request in requests) > MAX_BATCH_ITEMS:
             raise InvalidInput(f"k: a batch cannot ask for more than {MAX_BATCH_ITEMS:,} items")
@@ -68,7 +72,7 @@ class Recommender:
             [each.user_id for each in requests]
         ):
             uncounted = self._attribution.request_id(None, requests[row].user_id)
-            replies.append(self._lists.make(model, cached, requests[row], uncounted))
+            replies.append(self._lists.make(model, cached, requests[row], view, uncounted))
             if degraded:
                 replies[-1]["degraded"] = True
         return replies

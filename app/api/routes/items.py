@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from foldin.app.api.access import Access
-from foldin.app.api.parameters import ItemId, WorkerService
+from foldin.app.api.parameters import ItemId, View, WorkerService
 from foldin.app.api.router import Router
 from foldin.app.schemas.fields import OneOrMany, listed
 from foldin.app.schemas.options import AudienceOptions, SearchOptions
@@ -17,10 +17,10 @@ router = Router("items")
 
 @router.get("/items", access=Access.KEY_OR_TOKEN)
 async def search_items(
-    service: WorkerService, options: Annotated[SearchOptions, Query()]
+    service: WorkerService, view: View, options: Annotated[SearchOptions, Query()]
 ) -> FoundItems:
     """Find items by their title."""
-    return await service.items.search(options.q, options.k)
+    return await service.items.search(options.q, options.k, view)
 
 
 @router.post("/items", access=Access.KEY)
@@ -30,9 +30,9 @@ async def update_items(service: WorkerService, body: OneOrMany[NamedItem]) -> Ac
 
 
 @router.get("/items/{item_id}", access=Access.KEY_OR_TOKEN)
-async def read_item(service: WorkerService, item_id: ItemId) -> ItemDocument:
+async def read_item(service: WorkerService, view: View, item_id: ItemId) -> ItemDocument:
     """An item's id and attributes."""
-    return await service.items.read(item_id)
+    return await service.items.read(item_id, view)
 
 
 @router.put("/items/{item_id}", access=Access.KEY)

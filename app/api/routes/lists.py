@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from foldin.app.api.access import Access
-from foldin.app.api.parameters import Caller, ItemId, UserId, WorkerService
+from foldin.app.api.parameters import Caller, ItemId, UserId, View, WorkerService
 from foldin.app.api.router import Router
 from foldin.app.schemas.fields import Batch, InvalidFields, OneOrMany, listed
 from foldin.app.schemas.options import (
@@ -24,15 +24,18 @@ router = Router("lists")
 
 @router.get("/users/{user_id}/recommendations", access=Access.KEY_OR_TOKEN)
 async def recommend(
-    service: WorkerService, user_id: UserId, options: Annotated[PersonalOptions, Query()]
+    service: WorkerService,
+    view: View,
+    user_id: UserId,
+    options: Annotated[PersonalOptions, Query()],
 ) -> ItemList:
     """The best items for a user, as of their last write. An unknown user gets a cold-start list."""
-    return await service.recommender.serve(user_id, options)
+    return await service.recommender.serve(user_id, options, view)
 
 
 @router.post("/recommendations", access=Access.KEY_OR_TOKEN)
 async def recommend_for(
-    service: WorkerService, caller: Caller, body: OneOrMany[ListRequest]
+    service: WorkerService, caller: Caller, view: View, body: OneOrMany[ListRequest]
 ) -> ItemList | list[ItemList]:
     """The best items for any mix of a user, an anonymous history, a cart and tags.
 
@@ -42,34 +45,42 @@ async def recommend_for(
     if isinstance(body, list):
         if len(body) > MAX_TOKEN_LISTS and not caller.is_operator:
             raise InvalidFields([("body", f"a token can ask for {MAX_TOKEN_LISTS} lists at most")])
-        return await service.recommender.serve_batch(body)
-    return await service.recommender.serve(body.user_id, body)
+        return await service.recommender.serve_batch(body, view)
+    return await service.recommender.serve(body.user_id, body, view)
 
 
 @router.get("/items/{item_id}/similar", access=Access.KEY_OR_TOKEN)
 async def similar_items(
-    service: WorkerService, item_id: ItemId, options: Annotated[SimilarOptions, Query()]
+    service: WorkerService, view: View, item_id: ItemId, options: Annotated[SimilarOptions, Query()]
 ) -> ItemList:
     """Items like this one, picked with it, or described like it."""
-    return await service.recommender.serve(options.user_id, options, options.by, seed_item=item_id)
+    return await service.recommender.serve(
+        options.user_id, options, view, options.by, seed_item=item_id
+    )
 
 
 @router.get("/popular", access=Access.KEY_OR_TOKEN)
-async def popular(service: WorkerService, options: Annotated[GeneralOptions, Query()]) -> ItemList:
+async def popular(
+    service: WorkerService, view: View, options: Annotated[GeneralOptions, Query()]
+) -> ItemList:
     """The items that the most users have picked."""
-    return await service.recommender.serve(options.user_id, options, "popular")
+    return await service.recommender.serve(options.user_id, options, view, "popular")
 
 
 @router.get("/trending", access=Access.KEY_OR_TOKEN)
-async def trending(service: WorkerService, options: Annotated[GeneralOptions, Query()]) -> ItemList:
+async def trending(
+    service: WorkerService, view: View, options: Annotated[GeneralOptions, Query()]
+) -> ItemList:
     """The items that the most users have picked lately."""
-    return await service.recommender.serve(options.user_id, options, "trending")
+    return await service.recommender.serve(options.user_id, options, view, "trending")
 
 
 @router.get("/newest", access=Access.KEY_OR_TOKEN)
-async def newest(service: WorkerService, options: Annotated[GeneralOptions, Query()]) -> ItemList:
+async def newest(
+    service: WorkerService, view: View, options: Annotated[GeneralOptions, Query()]
+) -> ItemList:
     """Items by `created_at`, the latest first."""
-    return await service.recommender.serve(options.user_id, options, "newest")
+    return await service.recommender.serve(options.user_id, options, view, "newest")
 
 
 @router.post("/predictions", access=Access.KEY_OR_TOKEN)
