@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from foldin.core.catalogue.filter import MAX_CONDITIONS, MAX_DEPTH, MAX_VALUES, parse_filter
@@ -60,3 +62,12 @@ def test_a_filter_may_reach_each_limit_but_not_pass_it(build, limit):
     parse_filter(build(limit))
     with pytest.raises(InvalidInput, match=f"more than {limit:,}"):
         parse_filter(build(limit + 1))
+
+
+def test_numbers_that_share_a_hash_do_not_fill_a_set():
+    same_hash = [1 + sys.hash_info.modulus * step for step in range(10, 9000)]
+    kept = {2**63 - 1, -(2**63), 10**20}
+    assert parse_filter({"a": {"$in": [*same_hash, *kept]}}).values - kept <= {
+        each for each in same_hash if float(each) == each
+    }
+    assert parse_filter({"a": {"$in": [*kept]}}).values == kept

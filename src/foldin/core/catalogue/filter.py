@@ -156,11 +156,21 @@ def _equality(name: str, operator: str, operand: object) -> Filter:
         raise InvalidInput(f"{operator} takes a list")
     by_kind: dict[Kind, set[Operand]] = {}
     for kind, value in (_typed(name, operator, each) for each in operand):
-        by_kind.setdefault(kind, set()).add(value)
+        values = by_kind.setdefault(kind, set())
+        if _can_be_stored(value):
+            values.add(value)
     # An empty list still names its attribute, so that a misspelt one is refused.
     by_kind = by_kind or {"text": set()}
     found = _joined(Or, [OneOf(name, kind, frozenset(each)) for kind, each in by_kind.items()])
     return Not(found) if operator in ("$ne", "$nin") else found
+
+
+def _can_be_stored(value: Operand) -> bool:
+    """False for an integer that neither 64 bits nor a float holds, and so no attribute equals.
+
+    Thousands of those can share one hash, and a set of them would take quadratic time.
+    """
+    return not isinstance(value, int) or abs(value) < 2**63 or float(value) == value
 
 
 def _bound(name: str, operator: str, operand: object) -> tuple[Kind, Operand]:
