@@ -1,3 +1,4 @@
+import json
 from datetime import date
 
 import pyarrow as pa
@@ -119,3 +120,38 @@ def test_parquet_keeps_its_types_and_null_is_an_empty_cell(items, tmp_path):
 def test_bad_attributes_are_refused_with_the_cause(items, write, name, text, cause):
     with pytest.raises(InvalidInput, match=cause):
         items(write(text, name))
+
+
+def named(cells):
+    return "id\tname\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize("odd", ["Moon Farm | Winter Pack", "Quest 1|Quest 2", '["Live"]'])
+def test_one_name_that_looks_like_a_list_leaves_the_names_as_text(items, write, odd):
+    names = [odd, *(f"Quest {n}" for n in range(50))]
+    assert [each["name"] for each in items(named(names)).values()] == names
+    lines = "\n".join(json.dumps({"id": n, "name": name}) for n, name in enumerate(names))
+    assert [each["name"] for each in items(write(lines, "a.jsonl")).values()] == names
+
+
+def test_one_list_of_values_that_other_rows_share_makes_lists(items):
+    found = items(named(["tag 1 | tag 2", *(f"tag {n % 30}" for n in range(200))]))
+    assert (found["0"], found["1"]) == ({"name": ["tag 1", "tag 2"]}, {"name": ["tag 0"]})
+
+
+def test_bars_that_may_be_prose_need_the_flag(items):
+    text = named(["Lamp | Brass", "Rug"])
+    with pytest.raises(InvalidInput, match=r"name could be text or lists.*--lists"):
+        items(text)
+    assert items(text, lists="name")["0"] == {"name": ["Lamp", "Brass"]}
+    assert items(text, lists="-")["0"] == {"name": "Lamp | Brass"}
+
+
+def test_recboles_types_are_not_part_of_the_names(items):
+    assert items("item_id:token\tprice:float\na\t5\n") == {"a": {"price": 5}}
+
+
+def test_parquet_attributes_need_no_string_annotation(items, tmp_path):
+    table = pa.table({"id": [1], "by": ["Zoë".encode()], "tags": [["é".encode()]]})
+    pq.write_table(table, tmp_path / "items.parquet")
+    assert items(tmp_path / "items.parquet") == {"1": {"by": "Zoë", "tags": ["é"]}}

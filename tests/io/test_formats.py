@@ -52,6 +52,7 @@ TEXTS = {
     "no last line end": CLEAN.strip(),
     "header repeated": CLEAN.replace("bob", HEADER + "bob"),
     "other names": "Customer ID,MOVIEID,Stars,Rated At\n" + BODY,
+    "RecBole": "user_id:token,item_id:token,rating:float,timestamp:float\n" + BODY,
     "other order": rewritten(lambda cells: ",".join(reversed(cells))),
     "data frame index": "," + HEADER + "".join(f"0,{line}\n" for line in BODY.splitlines()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -186,3 +187,57 @@ def test_flags_name_an_unusual_encoding_and_separator(read):
 def test_an_unreadable_file_is_named_with_the_cause(read, write, name, content, cause):
     with pytest.raises(InvalidInput, match=f"{name}.*{cause}"):
         read(write(content, name))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("gbk", ["山间小路", "夏天的海边", "老城故事", "无线蓝牙耳机 Pro"]),
+        ("big5", ["山間小路", "夏天的海邊", "老城故事"]),
+        ("cp932", ["東京物語", "千と千尋の神隠し", "となりのトトロ"]),
+        ("cp1252", ["Gift Voucher £20.00"]),
+        ("cp1252", ["Amélie", "São João", "it’s"]),
+    ],
+)
+def test_a_few_names_in_a_long_file_show_its_encoding(read, encoding, names):
+    plain = "u,plain\n" * 5_000
+    text = f"user,item\n{plain}{''.join(f'u,{name}\n' for name in names)}{plain * 2}"
+    assert [item for _, item, *_ in read(text.encode(encoding)) if item != "plain"] == names
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("gbk", "老城故事"), ("cp1251", "Москва слезам не верит")]
+)
+def test_an_unclear_encoding_needs_the_flag(read, encoding, name):
+    text = f"user,item\nu,{name}\n".encode(encoding)
+    with pytest.raises(InvalidInput, match="--encoding"):
+        read(text)
+    assert read(text, encoding=encoding)[0][1] == name
+
+
+def test_a_workbooks_long_id_is_refused_as_a_number_and_kept_as_text(read, workbook):
+    long = 1234567890123456789
+    path = workbook(Data=[["May"], [], ["user", "item"], [str(long), 1], [long, 2]])
+    with pytest.raises(InvalidInput, match=r"row 5: user is .*has rounded this id"):
+        read(path)
+    assert read(path, skip_bad_rows=True) == [(str(long), "1", "click", None, None)]
+
+
+@pytest.mark.parametrize("ids", [pa.array([7.0, 123456789.0], "f4"), pa.array([7.0, 2.0**53 + 2])])
+def test_a_parquet_float_is_an_id_only_while_it_is_exact(read, tmp_path, ids):
+    pq.write_table(pa.table({"user": ids, "item": ["a", "b"]}), path := tmp_path / "a.parquet")
+    with pytest.raises(InvalidInput, match=r"row 2: user is .*has rounded this id"):
+        read(path)
+    assert read(path, skip_bad_rows=True) == [("7", "a", "click", None, None)]
+
+
+@pytest.mark.parametrize("number", ["9007199254740994.0", "1.2345678901234568e+18"])
+def test_a_json_float_is_an_id_only_while_it_is_exact(read, write, number):
+    with pytest.raises(InvalidInput, match="has rounded this id"):
+        read(write(f'{{"user": {number}, "item": 1}}', "a.jsonl"))
+
+
+def test_parquet_strings_need_no_annotation(read, tmp_path):
+    table = pa.table({"user": ["zoë".encode()], "item": [b"a"], 'a "photo"': [b"\xff"]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == [("zoë", "a", "click", None, None)]

@@ -118,3 +118,46 @@ def test_a_store_with_a_model_gets_every_changed_item_of_many_pages(
         items, _ = dump(store)
     assert changes == [True, False]
     assert sorted(item.attributes["price"] for item in items) == list(range(1, 451))
+
+
+@pytest.fixture
+def order(store, settings, write, dump):
+    """Import one customer's lines with no times. Gives the repeats, and all that they bought."""
+
+    def order(*lines, **options):
+        path = write("user,item,quantity\n" + "".join(f"ann,{line}\n" for line in lines))
+        report = import_files(store, settings, path, options=ReadOptions(**options))
+        items, users = dump(store)
+        bought = [f"{items[each.item].item_id},{each.value:g}" for each in users["ann"][0]]
+        return report.already_stored, " ".join(bought)
+
+    return order
+
+
+def test_a_second_file_with_no_times_adds_its_lines_once(order):
+    assert order("tea,1", "cup,2") == (0, "tea,1 cup,2")
+    assert order("tea,3", "pot,1") == (0, "tea,1 cup,2 tea,3 pot,1")
+    assert order("tea,3", "pot,1") == order("tea,1", "cup,2") == (2, "tea,1 cup,2 tea,3 pot,1")
+    assert order("tea,3", "tea,3", "pot,1") == (2, "tea,1 cup,2 tea,3 pot,1 tea,3")
+
+
+@pytest.mark.parametrize(
+    ("repeats", "outcome"),
+    [("add", (0, "tea,1 cup,2 tea,1 pot,1")), ("skip", (1, "tea,1 cup,2 pot,1"))],
+)
+def test_a_line_that_may_be_a_repeat_or_a_new_purchase_needs_the_flag(
+    order, store, repeats, outcome
+):
+    order("tea,1", "cup,2")
+    writes = store.write_count()
+    with pytest.raises(InvalidInput, match=r"user 'ann'.*--repeats add"):
+        order("tea,1", "pot,1")
+    assert store.write_count() == writes
+    assert order("tea,1", "pot,1", repeats=repeats) == outcome
+
+
+def test_the_report_counts_what_was_already_stored_but_not_a_changed_rating(store, settings, write):
+    import_files(store, settings, write("user,item,rating\nann,a,1\nann,b,2\n"))
+    report = import_files(store, settings, write("user,item,rating\nann,a,1\nann,b,5\nbo,a,1\n"))
+    assert report.already_stored == 1
+    assert "already had 1 record" in str(report)

@@ -24,6 +24,25 @@ NOON = "2020-01-01T12:00:00Z"
         ("user,item,type,value\nu1,i1,rating,4", {}, (None, 4, None)),
         ("user,item,type\nu1,i1,sofa", {"columns": "type=-"}, ("click", None, None)),
         ("Was,Wer,Note\ni1,u1,4", {"columns": "user=wer,item_id=1,rating=Note"}, (None, 4, None)),
+        ("u1,i1,1", {"type": "rating"}, (None, 1, None)),
+        ("user,item,type\nu1,i1,sofa", {"type": "like"}, ("like", None, None)),
+        ("user,item,type\nu1,i1,view", {"type": "like"}, ("like", None, None)),
+        ("user,item,type\nu1,i1,view", {"type": "like", "columns": "type=3"}, ("view", None, None)),
+        ("user,item,hours\nu1,i1,250", {"columns": "value=-"}, ("click", None, None)),
+        ("user,item,OrderNo,session_id\nu1,i1,25,3", {}, ("click", None, None)),
+        ("user,email,item\nu1,a@example.com,i1", {}, ("click", None, None)),
+        (f"feedback_type,user_id,item_id,time_stamp\nlike,u1,i1,{NOON}", {}, ("like", None, NOON)),
+        (
+            "feedback_type,user_id,item_id,time_stamp\nlike,u1,i1,2020-01-01 12:00:00 +0000 UTC",
+            {},
+            ("like", None, NOON),
+        ),
+        (
+            "Name,Email,Shipping,Created at,Lineitem quantity,Lineitem sku\n"
+            "#1001,u1,5.00,2020-01-01 13:00:00 +0100,2,i1",
+            {},
+            ("purchase", 2, NOON),
+        ),
         ("9,i1,u1,4", {"columns": "-,item_id,user_id,rating"}, (None, 4, None)),
     ],
 )
@@ -37,6 +56,12 @@ def test_columns_and_flags_say_what_a_row_is(read, text, options, meaning):
         ("wer,was,note\n1,2,3", {}, "--columns user_id=COLUMN"),
         ("user,customer,item\n1,2,3", {}, "user and customer could each be the user_id"),
         ("user,item,note\n1,2,3", {}, "note could be ratings"),
+        ("user,item,hours\n1,2,250", {}, r"hours could be .*value=3.*value=-"),
+        ("user,item,hours\n1,2,250", {"type": "view"}, "hours could be the events' values"),
+        ("user,item,type,weight\n1,2,view,3", {}, "weight could be the events' values"),
+        ("FeedbackType,UserId,ItemId,Value\nlike,1,2,0", {}, "Value is mostly 0.*value=-"),
+        ("1,1,1\n1,2,1\n1,3,2", {}, "could be counts or ratings.*--type"),
+        ("1,1,3\n1,2,8\n1,3,240", {}, "could be counts or ratings"),
         ("1,2,3,4", {}, "cannot tell which column is which.*--columns"),
         (f"{NOON},1,2", {}, "cannot tell which column is which"),
         ("user,item\n1,2", {"columns": "rating=stars"}, "the columns are user, item"),
@@ -99,3 +124,48 @@ def test_a_user_with_too_many_events_is_refused_or_else_skipped(read, write):
     with pytest.raises(InvalidInput, match=r"line 3: user 'bot'.* more than 100,000"):
         read(path)
     assert read(path, skip_bad_rows=True) == [("ann", "1", "click", None, None)]
+
+
+@pytest.mark.parametrize("length", [10, 12_000])
+@pytest.mark.parametrize("before", ["", "a,1,x\n\n"])
+@pytest.mark.parametrize("closing", ['d,4,"z"', 'd,4",z'])
+def test_an_open_quote_cannot_swallow_rows_however_it_ends(read, length, before, closing):
+    text = f'user,item,note\n{before}b,2,"{"o" * length}\n{"c,3,y\n" * 1000}{closing}\ne,5,w\n'
+    with pytest.raises(InvalidInput, match="a quote is never closed"):
+        read(text, skip_bad_rows=True)
+
+
+def test_a_long_bad_row_with_closed_quotes_is_skipped(read):
+    text = f'user,item,note\na,1,x\nb,2,"{"o" * 12_000}",more\nc,3,y\n'
+    assert [user for user, *_ in read(text, skip_bad_rows=True)] == ["a", "c"]
+
+
+def test_the_type_flag_fills_the_gaps_of_a_type_column(read):
+    rows = read("user,item,type\na,1,view\na,2,\n", type="like")
+    assert [kind for _, _, kind, *_ in rows] == ["view", "like"]
+
+
+def test_with_no_header_items_that_never_repeat_may_be_the_users(read):
+    text = "".join(f"book{n // 50},reader{n},{n % 5 + 1}\n" for n in range(200))
+    with pytest.raises(InvalidInput, match=r"the item may come first.*--columns"):
+        read(text)
+    assert read(text, columns="item_id,user_id,rating")[0] == ("reader0", "book0", None, 1, None)
+
+
+def rated(marks):
+    return "user,item,rating\n" + "".join(f"u,{n},{mark}\n" for n, mark in enumerate(marks))
+
+
+@pytest.mark.parametrize("placeholder", [0, -1])
+def test_a_heap_of_ratings_below_the_scale_may_mean_unrated(read, placeholder):
+    text = rated([placeholder] * 6 + [5, 8, 8, 10])
+    with pytest.raises(InvalidInput, match=f"6 of 10 ratings .* --unrated {placeholder}"):
+        read(text, skip_bad_rows=True)
+    for settings in (Settings(), Settings(rating_scale=(1, 10))):
+        assert [row[3] for row in read(text, settings, unrated=str(placeholder))] == [5, 8, 8, 10]
+    assert len(read(text, unrated="none")) == len(read(text, Settings(rating_scale=(-1, 10)))) == 10
+
+
+@pytest.mark.parametrize("marks", [[0, 0, 0, 1], [-1, -1, -1, 1], [0, 1, 1, 5, 8, 10]])
+def test_zero_is_a_rating_where_it_fits_the_scale(read, marks):
+    assert [row[3] for row in read(rated(marks))] == marks

@@ -48,7 +48,9 @@ def import_(
             "user_id,item_id,-,rating. The others are timestamp, type, value and event_id.",
         ),
     ] = None,
-    type: Annotated[str | None, _option("NAME", "The events' type, such as purchase.")] = None,
+    type: Annotated[
+        str | None, _option("NAME", "Every row's type, such as purchase or rating.")
+    ] = None,
     date_format: Annotated[
         str | None,
         _option("FORMAT", "day-first, month-first, unix, excel, or a pattern such as %d.%m.%Y."),
@@ -60,6 +62,15 @@ def import_(
     ] = False,
     encoding: Annotated[str | None, _option("NAME", "Such as cp1251 or shift_jis.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
+    unrated: Annotated[
+        str | None, _option("NUMBER", "The rating that means not rated, such as 0; or none.")
+    ] = None,
+    lists: Annotated[
+        str | None, _option("NAMES", "The attributes in which A|B is a list; - for none.")
+    ] = None,
+    repeats: Annotated[
+        str | None, _option("add|skip", "What to do with untimed events that equal stored ones.")
+    ] = None,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Count bad rows and go on.")
     ] = False,
@@ -80,6 +91,9 @@ def import_(
         sheet=sheet,
         decimal=decimal,
         date_format=date_format,
+        unrated=unrated,
+        lists=lists,
+        repeats=repeats,
         skip_bad_rows=skip_bad_rows,
     )
     with _no_garbage_collection():

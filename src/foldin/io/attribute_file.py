@@ -8,8 +8,9 @@ import numpy as np
 
 from foldin.core.data.attributes import TIMES, Value, check_attributes
 from foldin.core.errors import InvalidInput
-from foldin.io.attribute_values import first_non_number, parse_list, read_values
+from foldin.io.attribute_values import first_non_number, read_values
 from foldin.io.ids import read_ids
+from foldin.io.lists import holds_lists, parse_list
 from foldin.io.opening import open_table
 from foldin.io.options import ReadOptions
 from foldin.io.report import FileReport
@@ -18,6 +19,7 @@ from foldin.io.roles import (
     USER_NAMES,
     ColumnChoices,
     Vocabulary,
+    bare_name,
     missing_role,
     name_key,
     recognise,
@@ -49,7 +51,7 @@ def read_attributes(
     choices = ColumnChoices.parse(options.columns)
     with open_table(path, options, lambda n: choices.knows(n, _VOCABULARIES[id_role])) as table:
         columns = _find_columns(table, choices, id_role)
-        ids = read_ids(table.column(columns[id_role]), required=True)
+        ids = read_ids(table, columns[id_role], required=True)
         attributes = {name: column for name, column in columns.items() if name != id_role}
         check_attributes(dict.fromkeys(attributes))
         rows = _rows(table, attributes, options)
@@ -101,7 +103,7 @@ def _find_columns(table: Table, choices: ColumnChoices, id_role: IdRole) -> dict
     found = recognise(table, _VOCABULARIES[id_role] if names else {}, chosen)
     if id_role not in found:
         raise missing_role(table, id_role)
-    for column, name in enumerate(names):
+    for column, name in enumerate(map(bare_name, names)):
         if name and column not in found.values() and name not in chosen:
             if name in found:
                 raise InvalidInput(
@@ -119,7 +121,7 @@ def _rows(table: Table, columns: dict[str, int], options: ReadOptions) -> list[d
     for name, column in columns.items():
         key = table.label(column)
         if table.documents and name not in _RESERVED:
-            values = _with_lists([document.get(key) for document in documents])
+            values = _with_lists(name, [document.get(key) for document in documents], options)
         else:
             values = read_values(name, table.column(column), options)
         for row, value in zip(rows, values, strict=True):
@@ -131,9 +133,12 @@ def _rows(table: Table, columns: dict[str, int], options: ReadOptions) -> list[d
     return rows
 
 
-def _with_lists(values: list[object]) -> list[object]:
-    """If any text in a column holds `|`, split all of its texts into lists."""
-    if any(isinstance(value, str) and "|" in value for value in values):
+def _with_lists(name: str, values: list[object], options: ReadOptions) -> list[object]:
+    """A typed column's values, with its texts split if they are lists such as `A|B`."""
+    texts = [value for value in values if isinstance(value, str)]
+    if (options.lists or any("|" in text for text in texts)) and holds_lists(
+        name, texts, options.lists
+    ):
         return [parse_list(value) if isinstance(value, str) else value for value in values]
     return values
 

@@ -1,6 +1,5 @@
 """Infers the type of an attribute's column, and converts its cells."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,6 +7,7 @@ from functools import partial
 from foldin.core.data.attributes import TIMES
 from foldin.core.errors import InvalidInput
 from foldin.io.dates import date_format, normalize_date
+from foldin.io.lists import holds_lists, parse_list
 from foldin.io.numbers import decimal_mark, is_number, parse_number
 from foldin.io.options import ReadOptions
 from foldin.io.table import Column, has_value, mostly
@@ -31,7 +31,7 @@ def read_values(name: str, column: Column, options: ReadOptions) -> list[object]
     parse = _typed_parser(name, column, options)
     values: Sequence[object]
     if parse is None:
-        is_list = name != "title" and any(map(_is_list, column.texts))
+        is_list = name != "title" and holds_lists(name, column.cells.to_pylist(), options.lists)
         values = column.parse(
             lambda text: (parse_list(text) if is_list else text) if text else None
         )
@@ -46,13 +46,6 @@ def first_non_number(column: Column) -> str | None:
     if not mostly(is_number, texts):
         return None
     return next((text for text in texts if not is_number(text)), None)
-
-
-def parse_list(text: str) -> list[str]:
-    """Parse `A|B` or `["A", "B"]`."""
-    entries = _json_list(text)
-    texts = text.split("|") if entries is None else map(str, entries)
-    return [entry.strip() for entry in texts if entry.strip()]
 
 
 def _typed_parser(
@@ -80,16 +73,3 @@ def _parse_embedding(text: str) -> list[float]:
         return [float(entry) for entry in re.split(r"[\s,;|]+", text.strip("[]{} "))]
     except ValueError:
         raise InvalidInput("an embedding must be numbers, as in [0.1, 0.2] or 0.1|0.2") from None
-
-
-def _is_list(text: str) -> bool:
-    return "|" in text or _json_list(text) is not None
-
-
-def _json_list(text: str) -> list[object] | None:
-    if not text.startswith('["'):
-        return [] if text == "[]" else None
-    try:
-        return list(json.loads(text))
-    except ValueError, RecursionError:
-        return None

@@ -17,7 +17,7 @@ _EXCEL_DAYS = re.compile(r"[3-4]\d{4}([.,]\d+)?")  # from 1982 to 2036
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?(e\+?\d+)?", re.IGNORECASE)
 _CLOCK = re.compile(
     r"T?(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)(?: ?(?P<half>[ap])\.?m\.?)?"
-    r" ?(?:Z|UTC|GMT)? ?(?P<offset>[-+]\d\d(?::?\d\d)?)?",
+    r" ?(?:Z|UTC|GMT)? ?(?:(?P<offset>[-+]\d\d(?::?\d\d)?)(?: [A-Z]{3,5}$)?)?",
     re.IGNORECASE,
 )
 _FILLER = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|of)\b|(?<=\d)(?:st|nd|rd|th)")

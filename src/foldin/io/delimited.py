@@ -26,11 +26,13 @@ from foldin.io.options import ReadOptions
 from foldin.io.table import BadRow, Table, trim
 
 _REJECTS = """
-    SELECT line, min(trim(csv_line, chr(10))), bool_or(error_type = 'UNQUOTED VALUE'),
-           bool_or(error_type = 'LINE SIZE OVER MAXIMUM')
+    SELECT line, min(line_byte_position), min(trim(csv_line, chr(10))),
+           bool_or(error_type = 'UNQUOTED VALUE'), bool_or(error_type = 'LINE SIZE OVER MAXIMUM')
     FROM reject_errors GROUP BY line ORDER BY line
 """
 _ROWS_PER_BATCH = 131_072
+_SHORT_LINE = 1_000
+"""DuckDB reports a rejected record of this many characters in full."""
 _NO_QUOTES = "(--no-quotes reads quotes as text)"
 _QUOTED_OR_WORD = re.compile(r'(?:"[^"]*")+(?=\s|$)|\S+')
 
@@ -56,6 +58,13 @@ class _Body:
             if number not in rejected and (cells or self.width == 1)
         )
         return next(islice(lines, row, None), self.first_line + row)
+
+    def runs_on(self, position: int) -> bool:
+        """Whether the record at a byte position, counted from 1, goes past its first line."""
+        with self.path.open("rb") as file:
+            file.seek(max(position - 1, 0))
+            lines = [line.decode(errors="replace") for line in islice(filter(bytes.strip, file), 2)]
+        return len(list(self.dialect.split(lines))) < len(lines)
 
     def _records(self) -> Iterator[tuple[int, int, Row]]:
         with self.path.open(encoding="utf-8") as file:
@@ -103,10 +112,11 @@ def _parse(body: _Body, names: list[str] | None, form: str) -> Table:
         rejects = database.execute(_REJECTS).fetchall()
 
     unreadable = []
-    for record, text, misquoted, too_long in rejects:
-        if misquoted and "\n" in text:  # skipping this one would take good rows with it
+    for record, position, text, misquoted, too_long in rejects:
+        # Skipping a record of several lines could take good rows with it. `text` is only its start.
+        if "\n" in text or (len(text) > _SHORT_LINE and body.runs_on(position)):
             line = body.line_of_record(record)
-            raise InvalidInput(f"line {line}: a quote is never closed {_NO_QUOTES}")
+            raise InvalidInput(f"line {line}: a quote is never closed in its row {_NO_QUOTES}")
         if text.replace(body.dialect.separator, "").strip():
             unreadable.append((record, text, misquoted, too_long))
     rejected = {record for record, *_ in rejects}

@@ -6,16 +6,24 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import duckdb
 import fastexcel
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from foldin.core.errors import InvalidInput
+from foldin.core.numeric.arrays import Mask
 from foldin.io.database import connect
+from foldin.io.ids import too_large_to_be_exact
 from foldin.io.layout import HEAD_LINES, KnownName, find_layout
 from foldin.io.table import Table, trim
 
 _MAX_JSON_KEYS = 1_000
+_OVER_15_DIGITS = r"^-?\d{16,}$"
+"""More than a spreadsheet keeps of a number."""
+_DECODED = "coalesce(try(decode({0})), {0}::VARCHAR)"
 
 
 def read_workbook(path: Path, name: str | None, is_known: KnownName) -> Table:
@@ -26,7 +34,9 @@ def read_workbook(path: Path, name: str | None, is_known: KnownName) -> Table:
         for each in workbook.sheet_names
         if name in (None, each)
     ]
-    tables = [_read_sheet(sheet, is_known) for sheet in sheets if sheet.height and sheet.width]
+    tables = [
+        _read_sheet(workbook, sheet, is_known) for sheet in sheets if sheet.height and sheet.width
+    ]
     if sheets and not tables:
         raise InvalidInput("the file is empty")
     tables = [table for table in tables if any(map(is_known, table.names or []))] or tables
@@ -35,35 +45,66 @@ def read_workbook(path: Path, name: str | None, is_known: KnownName) -> Table:
     return tables[0]
 
 
-def _read_sheet(sheet: fastexcel.ExcelSheet, is_known: KnownName) -> Table:
+def _read_sheet(
+    workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, is_known: KnownName
+) -> Table:
     columns = list(map(trim, pa.table(sheet.to_arrow()).columns))
     head = zip(*(column[:HEAD_LINES].to_pylist() for column in columns), strict=True)
     layout = find_layout(list(map(list, head)), is_known)
+
+    def rounded(column: int) -> Mask:
+        long = np.asarray(pc.match_substring_regex(columns[column], _OVER_15_DIGITS))
+        if long.any():  # read as a boolean, a number has a value and text has none
+            typed = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="boolean")
+            long = long & np.asarray(pa.table(typed.to_arrow())[column].is_valid())
+        return long[layout.first_row :]
+
     return Table(
         layout.names,
         [column[layout.first_row :] for column in columns[: layout.width]],
         f"sheet {sheet.name!r}, {layout.describe()}",
         number_of=lambda row: layout.first_row + row + 1,
+        rounded=rounded,
     )
 
 
 def read_parquet(path: Path) -> Table:
     """Read a Parquet file as text, keeping its typed rows available as `documents`."""
     with connect() as database:
-        query = "SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM read_parquet(?)"
-        texts = database.sql(query, params=[str(path)]).to_arrow_table()
+        texts = (
+            _parquet(database, path).select("coalesce(COLUMNS(*)::VARCHAR, '')").to_arrow_table()
+        )
+    schema, height = pq.read_schema(path), len(texts)
+
+    def rounded(column: int) -> Mask:
+        if not pa.types.is_floating(schema.types[column]):
+            return np.zeros(height, np.bool_)
+        return too_large_to_be_exact(pq.read_table(path, columns=[schema.names[column]])[0])
 
     def documents() -> list[dict[str, object]]:
         with connect() as database:
-            query = "SELECT to_json(each) FROM read_parquet(?) AS each"
-            rows = [json.loads(text) for (text,) in database.execute(query, [str(path)]).fetchall()]
+            objects = _parquet(database, path).query("each", "SELECT to_json(each) FROM each")
+            rows = [json.loads(text) for (text,) in objects.fetchall()]
         # Null and NaN are empty cells here. They do not ask to remove an attribute.
         return [
             {key: cell for key, cell in row.items() if cell is not None and cell == cell}
             for row in rows
         ]
 
-    return Table(pq.read_schema(path).names, texts.columns, "Parquet", documents=documents)
+    return Table(schema.names, texts.columns, "Parquet", documents=documents, rounded=rounded)
+
+
+def _parquet(database: duckdb.DuckDBPyConnection, path: Path) -> duckdb.DuckDBPyRelation:
+    """A Parquet file's rows, with bytes as text: some writers do not mark their strings as such."""
+    rows = database.read_parquet(str(path))
+    forms = {"BLOB": _DECODED, "BLOB[]": f"list_transform({{0}}, lambda x: {_DECODED.format('x')})"}
+    names = ['"' + name.replace('"', '""') + '"' for name in rows.columns]
+    return rows.select(
+        ", ".join(
+            f"{forms.get(str(kind), '{0}').format(name)} AS {name}"
+            for name, kind in zip(names, rows.types, strict=True)
+        )
+    )
 
 
 def read_json(file: TextIO, scratch: Path, *, lines: bool) -> Table:

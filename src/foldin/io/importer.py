@@ -18,6 +18,7 @@ from foldin.io.attribute_file import read_attributes
 from foldin.io.backup import read_backup
 from foldin.io.options import ReadOptions
 from foldin.io.record_file import count_records, read_records
+from foldin.io.repeats import refuse_unclear_repeats
 from foldin.io.report import FileReport, ImportReport
 
 
@@ -29,6 +30,8 @@ class Contents:
     catalogue: list[Item] = field(default_factory=list)
     """An export's items, with when each was first seen and whether it is deleted."""
     batch: RecordBatch | None = None
+    repeats: str | None = None
+    """What `--repeats` says of untimed events that equal stored ones."""
     items: Mapping[str, Changes] = field(default_factory=dict)
     users: Mapping[str, Changes] = field(default_factory=dict)
 
@@ -51,7 +54,9 @@ def read_files(
         raise InvalidInput("--type needs a FILE of events")
     if options.columns and items and users and not file:
         raise InvalidInput("--columns describes one file: import --items and --users one at a time")
-    contents = Contents()
+    if options.repeats not in (None, "add", "skip"):
+        raise InvalidInput("--repeats must be add or skip")
+    contents = Contents(repeats=options.repeats)
     if file:
         contents.batch, report = read_records(file, options, settings)
         contents.reports.append(report)
@@ -71,18 +76,26 @@ def store_contents(store: Store, settings: Settings, contents: Contents) -> Impo
     It drops the records from `contents`, to free their memory for the recount of popularity.
     """
     pa.default_memory_pool().release_unused()  # Arrow would keep what the files' text took
+    if contents.batch and not contents.repeats:
+        refuse_unclear_repeats(store, contents.batch)
     writer = storing.open_writer(store, settings)
     may_be_served = Registry(store, settings).state().active is not None
     changed = storing.restore_items(writer, contents.catalogue, throttled=may_be_served)
-    added, full = storing.store_records(writer, contents.batch) if contents.batch else (0, [])
+    added, already, full = (
+        storing.store_records(writer, contents.batch, all_new=contents.repeats == "add")
+        if contents.batch
+        else (0, 0, [])
+    )
     contents.batch = None
     changed += storing.store_item_attributes(writer, contents.items, throttled=may_be_served)
     changed += storing.store_user_attributes(writer, contents.users)
-    return ImportReport(contents.reports, changed=changed + added > 0, full_users=full)
+    return ImportReport(
+        contents.reports, changed=changed + added > 0, full_users=full, already_stored=already
+    )
 
 
 def _read_export(folder: Path) -> Contents:
     catalogue, users, batch = read_backup(folder)
     report = count_records(batch, FileReport(str(folder), "an export"))
     report.items, report.users = len(catalogue), len({*batch.user_ids, *users})
-    return Contents([report], catalogue, batch, users=users)
+    return Contents([report], catalogue, batch, repeats="skip", users=users)

@@ -1,7 +1,5 @@
 """Opens a file as a `Table`: decompresses it, decodes it, and calls its format's reader."""
 
-import codecs
-import math
 import re
 import shutil
 import tempfile
@@ -12,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import duckdb
 import fastexcel
 
 from foldin.core.errors import InvalidInput
 from foldin.io.delimited import read_delimited
+from foldin.io.encodings import codec_for, encoding_of
 from foldin.io.formats import read_json, read_parquet, read_workbook
 from foldin.io.layout import KnownName
 from foldin.io.options import ReadOptions
@@ -30,11 +28,9 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
     ".zst": zstd.open,
 }
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-"""In order of preference: nearly anything is valid Windows-1252."""
 _NOT_TEXT = (
-    "this is not text in UTF-8, UTF-16 or Windows-1252. Name its --encoding, or give it the "
-    "ending of its format (.gz, .zip, .xlsx, .parquet)"
+    "this is not text in an encoding that foldin can tell. Name its --encoding, such as cp1252, "
+    "cp1251, gbk or shift_jis, or give it the ending of its format (.gz, .zip, .xlsx, .parquet)"
 )
 _DAMAGE = (
     EOFError,
@@ -74,8 +70,10 @@ def _read(path: Path, scratch: Path, options: ReadOptions, is_known: KnownName) 
     if suffix in _WORKBOOKS:
         return read_workbook(plain.rename(plain.with_suffix(suffix)), options.sheet, is_known)
 
-    encoding = options.encoding or _encoding_of(plain)
-    with plain.open(encoding=_codec(encoding)) as file:
+    encoding = options.encoding or encoding_of(plain)
+    if not encoding:
+        raise InvalidInput(_NOT_TEXT)
+    with plain.open(encoding=codec_for(encoding)) as file:
         if "\0" in file.readline(4096):
             raise InvalidInput(_NOT_TEXT)
         file.seek(0)
@@ -114,23 +112,3 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     if members[0].flag_bits & 1:
         raise InvalidInput("the archive has a password. Unpack it first")
     return members[0]
-
-
-def _encoding_of(path: Path) -> str:
-    # No threshold: a table of codes and symbols looks like noise to a test that is meant for prose.
-    matches = charset_normalizer.from_path(
-        path, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
-    )
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    if not possible:
-        raise InvalidInput(_NOT_TEXT)
-    return next(label for name, label in _ENCODINGS.items() if name in possible)
-
-
-def _codec(encoding: str) -> str:
-    """The codec for an encoding. For UTF-8 it is one that skips a byte-order mark."""
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise InvalidInput(f"--encoding: {encoding!r} is not known") from None
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

@@ -15,4 +15,7 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None
     date_format: str | None = None
+    unrated: str | None = None
+    lists: str | None = None
+    repeats: str | None = None
     skip_bad_rows: bool = False

@@ -8,7 +8,12 @@ import pyarrow.compute as pc
 import pyarrow.dataset as arrow
 
 from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
-from foldin.core.data.record_rules import check_numbers
+from foldin.core.data.record_rules import (
+    EVENT_WITH_RATING,
+    check_numbers,
+    describe_off_scale,
+    off_scale,
+)
 from foldin.core.data.records import (
     ID_FORMS,
     MILLISECOND,
@@ -20,6 +25,7 @@ from foldin.core.data.records import (
 )
 from foldin.core.errors import InvalidInput
 from foldin.io.backup import RECORD_SCHEMA
+from foldin.io.ids import too_large_to_be_exact
 from foldin.io.roles import RECORD_ROLES, name_key
 from foldin.io.table import distinct_texts
 
@@ -28,7 +34,9 @@ _PANDAS_INDEX = "__index_level_0__"
 _OTHER_LAYOUTS = "`foldin import` reads other layouts"
 
 
-def as_exported(group: arrow.ParquetFileFragment, types: EventTypes) -> pa.Table:
+def as_exported(
+    group: arrow.ParquetFileFragment, types: EventTypes, scale: tuple[float, float] | None
+) -> pa.Table:
     """Read and validate a row group, with the keys in its path, as a `RECORD_SCHEMA` table."""
     in_path, in_file = arrow.get_partition_keys(group.partition_expression), group.physical_schema
     _check_names(dict.fromkeys([*in_file.names, *in_path]))
@@ -52,6 +60,11 @@ def as_exported(group: arrow.ParquetFileFragment, types: EventTypes) -> pa.Table
     type_names = column("type", _texts)
     for name in type_names.drop_null().unique().to_pylist():
         types.check(name)
+    if not _all(pc.or_(ratings.is_null(), type_names.is_null())):
+        raise InvalidInput(f"--parquet has a row with a type and a rating: {EVENT_WITH_RATING}")
+    for rating in _extremes(ratings):
+        if scale and off_scale(np.array(rating), scale):
+            raise InvalidInput(f"--parquet has a bad rating: {describe_off_scale(rating, scale)}")
     columns = {
         "user_id": column("user_id", _ids),
         "item_id": column("item_id", _ids),
@@ -97,9 +110,8 @@ def _texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_boolean(cells.type):
         raise InvalidInput(f"it must be {ID_FORMS}")
     if pa.types.is_floating(cells.type):
-        exact_below = 2.0 ** (np.finfo(f"f{cells.type.byte_width}").nmant + 1)
         cells = _without_nan(cells)
-        if not _all(pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), exact_below))):
+        if not _all(pc.equal(pc.floor(cells), cells)) or too_large_to_be_exact(cells).any():
             raise InvalidInput("it is a fraction, or too large to be exact. Store it as text")
         cells = cells.cast(pa.int64())
     cells = cells.cast(pa.string())

@@ -21,14 +21,17 @@ from foldin.io.table import distinct_texts
 class ParquetRecords:
     """A Parquet file or folder, by its path or URL. The trainer reads it as `RecordFiles`."""
 
-    def __init__(self, place: str, types: EventTypes) -> None:
-        self._groups, self._types = _row_groups(place), types
+    def __init__(
+        self, place: str, types: EventTypes, scale: tuple[float, float] | None = None
+    ) -> None:
+        self._groups, self._types, self._scale = _row_groups(place), types, scale
 
     def read(self, partition: int, count: int) -> list[pa.Table]:
         """One partition's share of the row groups, split into `count` tables by user."""
         start, end = (n * len(self._groups) // count for n in (partition, partition + 1))
         with _reading():
-            tables = [as_exported(group, self._types) for group in self._groups[start:end]]
+            groups = self._groups[start:end]
+            tables = [as_exported(group, self._types, self._scale) for group in groups]
         table = pa.concat_tables([backup.RECORD_SCHEMA.empty_table(), *tables])
         user_ids, users = distinct_texts(table["user_id"])
         targets = np.array([zlib.crc32(each.encode()) % count for each in user_ids], np.int32)[

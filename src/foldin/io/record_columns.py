@@ -2,13 +2,18 @@
 
 import re
 
+import numpy as np
+import pyarrow.compute as pc
+
 from foldin.core.data.event_types import DEFAULT_TYPE, EventTypes
 from foldin.core.errors import InvalidInput
 from foldin.io.numbers import is_number
 from foldin.io.roles import (
+    QUANTITY_NAMES,
     RECORD_ROLES,
     UNUSED,
     ColumnChoices,
+    bare_name,
     describe_columns,
     missing_role,
     name_key,
@@ -22,6 +27,9 @@ RATING_TYPE = "rating"
 _UNIX = re.compile(r"\d{8,13}([.,]\d+)?")
 _DATE = re.compile(r"^(\d{4}|\d\d?)([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{1,4}([T ,]|$)|\d, \d{4}")
 _RATING = re.compile(r"[-+−]?(100|\d\d?)([.,]\d+)?")
+_LABEL = re.compile(r"(?i:id|number|code|index)$|(\b|_)(?i:no)\.?$|[a-z]No$|^Unnamed")
+"""The name of a column whose numbers identify something, and measure nothing."""
+_EMAIL = {"user_id": frozenset({"email", "customeremail"})}
 _SAMPLE_ROWS = 1_000
 
 
@@ -33,26 +41,43 @@ def find_columns(
     is_events = given_type not in (None, RATING_TYPE)
     if choices.ordered:
         found = recognise(table, {}, chosen)
-    elif table.names is None and not chosen:
+    elif is_by_position(table, choices):
         found = _in_usual_order(table, "value" if is_events else "rating", types)
+        if "rating" in found and not given_type:
+            _refuse_counts_as_ratings(table, found["rating"])
     else:
         found = recognise(table, RECORD_ROLES, chosen)
+        if "user_id" not in found:
+            found = recognise(table, _EMAIL, chosen | found)
     for role in ("user_id", "item_id"):
         if role not in found:
             raise missing_role(table, role)
     if found["user_id"] == found["item_id"]:
         raise InvalidInput("--columns gives the user_id and the item_id the same column")
 
+    recognised = dict(found)
+    if (
+        given_type
+        and "type" in found.keys() - chosen
+        and not _has_gaps(table, found["type"], types)
+    ):
+        del found["type"]
     if is_events and "type" not in found:
         if chosen.get("rating") is not None:
             raise InvalidInput("--type makes every row an event, so none can have a rating")
         found.pop("rating", None)
-    elif not found.keys() & {"type", "rating", "value"}:
-        if given_type == RATING_TYPE:
-            raise missing_role(table, "rating")
-        if not choices.ordered and "rating" not in chosen:
-            _refuse_unnamed_rating(table, found)
+    elif given_type == RATING_TYPE and not found.keys() & {"type", "rating", "value"}:
+        raise missing_role(table, "rating")
+    if not choices.ordered and not (recognised | chosen).keys() & {"rating", "value"}:
+        _refuse_unused_numbers(table, recognised, is_events or "type" in found)
+    if "value" in found.keys() - chosen:
+        _refuse_placeholder_values(table, found["value"])
     return found
+
+
+def is_by_position(table: Table, choices: ColumnChoices) -> bool:
+    """Whether neither a header nor `--columns` says which column is which."""
+    return table.names is None and choices == ColumnChoices()
 
 
 def default_type(table: Table, columns: dict[str, int]) -> str:
@@ -62,7 +87,7 @@ def default_type(table: Table, columns: dict[str, int]) -> str:
     """
     if "rating" in columns:
         return RATING_TYPE
-    is_order = "value" in columns and name_key(table.label(columns["value"])) in ("quantity", "qty")
+    is_order = "value" in columns and name_key(table.label(columns["value"])) in QUANTITY_NAMES
     return "purchase" if is_order else DEFAULT_TYPE
 
 
@@ -106,23 +131,47 @@ def _infer_role(texts: list[str], number_role: str, types: EventTypes) -> str | 
     return number_role if mostly(is_plausible, texts) else None
 
 
-def _refuse_unnamed_rating(table: Table, found: dict[str, int]) -> None:
-    """Raise if an unused column looks like ratings, which would otherwise become clicks."""
+def _has_gaps(table: Table, column: int, types: EventTypes) -> bool:
+    """Whether a column gives some rows a known type, and leaves others for `--type` to fill."""
+    texts = pc.unique(table.cells[column].filter(table.good)).to_pylist()
+    known = {name.lower() for name in (*types.by_name, RATING_TYPE)}
+    return not all(map(has_value, texts)) and any(text.lower() in known for text in texts)
+
+
+def _refuse_counts_as_ratings(table: Table, column: int) -> None:
+    """Raise if numbers gather at the bottom of their range, as counts do and ratings do not."""
+    texts = [text for text in _sample(table, column) if re.fullmatch(r"-?\d+([.,]\d+)?", text)]
+    numbers = [float(text.replace(",", ".")) for text in texts] or [-1]
+    low, median, top = np.percentile(numbers, [10, 50, 100])
+    if low >= 0 and median <= max(1, 0.4 * top):
+        raise InvalidInput(
+            f"{table.label(column)} could be counts or ratings. For counts, give the events' "
+            "--type, such as click; for ratings, give --type rating"
+        )
+
+
+def _refuse_unused_numbers(table: Table, found: dict[str, int], is_events: bool) -> None:
+    """Raise if an unused column could hold the rows' ratings or values, which would be lost."""
     for column in range(table.width):
         label = table.label(column)
-        if (
-            column in found.values()
-            or name_key(label).endswith("id")
-            or label.startswith("Unnamed")
-        ):
+        is_index = table.names and not table.names[column]  # as a data frame writes it
+        if column in found.values() or is_index or _LABEL.search(bare_name(label)):
             continue
-        if table.names and not table.names[column]:  # the index of a data frame
-            continue
-        if mostly(_RATING.fullmatch, _sample(table, column)):
+        if mostly(lambda text: is_number(text) and not _UNIX.match(text), _sample(table, column)):
+            as_ratings = "" if is_events else f"ratings (rating={column + 1}), "
             raise InvalidInput(
-                f"{label} could be ratings. If so, add rating={column + 1} to --columns; "
-                "if the rows are events, give their --type, such as click"
+                f"{label} could be {as_ratings}the events' values (value={column + 1}) "
+                "or of no use (value=-). Add one of those to --columns"
             )
+
+
+def _refuse_placeholder_values(table: Table, column: int) -> None:
+    """Raise if most values are 0: some programs write that for none, and it voids an event."""
+    if mostly(re.compile(r"0([.,]0+)?").fullmatch, table.cells[column][:_SAMPLE_ROWS].to_pylist()):
+        raise InvalidInput(
+            f"{table.label(column)} is mostly 0, and an event with that value does not count. "
+            f"If 0 means no value, add value=- to --columns; otherwise add value={column + 1}"
+        )
 
 
 def _sample(table: Table, column: int) -> list[str]:

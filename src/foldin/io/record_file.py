@@ -26,14 +26,16 @@ from foldin.io.ids import NO_ID, read_ids
 from foldin.io.numbers import read_numbers
 from foldin.io.opening import open_table
 from foldin.io.options import ReadOptions
-from foldin.io.record_columns import RATING_TYPE, default_type, find_columns
+from foldin.io.record_columns import RATING_TYPE, default_type, find_columns, is_by_position
 from foldin.io.report import FileReport
 from foldin.io.roles import RECORD_ROLES, ColumnChoices
 from foldin.io.table import Column, Table, has_value
 from foldin.io.times import read_times
+from foldin.io.unrated import find_unrated
 
 _RATED_EVENT = f"{EVENT_WITH_RATING}; --columns rating=- or type=- leaves one of them out"
 _SHARED_ID = f"{SHARED_EVENT_ID}; --columns event_id=- leaves the ids out"
+_ROWS_TO_JUDGE_ORDER = 50
 
 
 def read_records(
@@ -49,16 +51,22 @@ def read_records(
             raise InvalidInput("the file has no rows")
         columns = find_columns(table, choices, options.type, types)
         batch = _convert(table, columns, options, settings)
+        unrated = _check_ratings(table, batch, options, settings)
+        if is_by_position(table, choices) and table.separator != "::":  # MovieLens's, user first
+            _refuse_swapped_ids(table, batch)
+            table.form += " (user first, or else give --columns)"
         anonymous = table.good & (batch.users == NO_ID)
         _refuse_oversized_histories(table, batch, table.good & ~anonymous)
         table.check(options.skip_bad_rows)
         kept = table.good & ~anonymous
         if not kept.any():
-            raise InvalidInput(f"{table.label(columns['user_id'])} is empty in every row")
+            empty = f"{table.label(columns['user_id'])} is empty in every row"
+            raise InvalidInput("every row is unrated" if unrated else empty)
         report = FileReport.of(path, table, columns)
     table.cells.clear()  # the text is as large as the records
     batch = batch.keeping(kept)
-    return batch, replace(count_records(batch, report), rows_without_user=int(anonymous.sum()))
+    report = replace(report, rows_without_user=int(anonymous.sum()), unrated_rows=unrated)
+    return batch, count_records(batch, report)
 
 
 def count_records(batch: RecordBatch, report: FileReport) -> FileReport:
@@ -101,7 +109,8 @@ def _convert(
             return read_numbers(column(role), options.decimal)
         return np.broadcast_to(np.nan, len(table.bad))
 
-    users, items = read_ids(column("user_id")), read_ids(column("item_id"), required=True)
+    users = read_ids(table, columns["user_id"])
+    items = read_ids(table, columns["item_id"], required=True)
     records = np.empty(len(table.bad), RECORD)
     records["item"] = items.codes
     records["time"] = (
@@ -120,23 +129,43 @@ def _convert(
     # With no column of ratings, a row whose type is "rating" has it as its value.
     np.copyto(records["value"], numbers("value"), where=~is_rating | ("rating" not in columns))
     table.refuse(is_rating & np.isnan(records["value"]), MISSING_RATING)
-    if scale := settings.rating_scale:
-        values = records["value"]
-        table.refuse(
-            is_rating & off_scale(values, scale), lambda row: describe_off_scale(values[row], scale)
-        )
     # An event with no user is a guest's, which is no mistake.
     table.refuse(is_rating & (users.codes == NO_ID), "the user is missing")
 
     event_ids = None
     if "event_id" in columns:
-        ids = read_ids(column("event_id"))
+        ids = read_ids(table, columns["event_id"])
         id_codes = np.where(is_rating, NO_ID, ids.codes)
         among = table.good & (id_codes != NO_ID) & (users.codes != NO_ID)
         table.refuse(shared_event_ids(users.codes, id_codes, items.codes, among), _SHARED_ID)
         event_ids = np.array([*ids.distinct, None], object)[id_codes]
     event_types = sorted(set(names) - {RATING_TYPE})
     return RecordBatch(users.distinct, items.distinct, users.codes, records, event_types, event_ids)
+
+
+def _check_ratings(
+    table: Table, batch: RecordBatch, options: ReadOptions, settings: Settings
+) -> int:
+    """Leave out the unrated rows, and refuse those off the scale. Returns how many are unrated."""
+    values, scale = batch.records["value"], settings.rating_scale
+    rated = table.good & (batch.records["kind"] == RATING)
+    unrated = find_unrated(values, rated, options.unrated, has_scale=bool(scale))
+    table.blank |= unrated
+    if scale:
+        table.refuse(
+            rated & off_scale(values, scale), lambda row: describe_off_scale(values[row], scale)
+        )
+    return int(np.count_nonzero(unrated))
+
+
+def _refuse_swapped_ids(table: Table, batch: RecordBatch) -> None:
+    """Raise if the supposed items outnumber the users and seldom repeat, as reviewers do."""
+    rows, users, items = np.count_nonzero(table.good), len(batch.user_ids), len(batch.item_ids)
+    if rows >= _ROWS_TO_JUDGE_ORDER and items > max(users, rows / 2):
+        raise InvalidInput(
+            f"column 1 has {users:,} different ids and column 2 has {items:,}, so the item may "
+            "come first. Give each column's role in order, as in --columns item_id,user_id,rating"
+        )
 
 
 def _read_kinds(

@@ -29,6 +29,7 @@ class FileReport:
     time_span: tuple[str, str] | None = None
     rows_without_time: int = 0
     rows_without_user: int = 0
+    unrated_rows: int = 0
     attributes: dict[str, str] = field(default_factory=dict)
     """The kind of value that each attribute holds."""
     bad_rows: int = 0
@@ -66,6 +67,8 @@ class FileReport:
             yield "no time", f"{counted(self.rows_without_time, 'row')}, taken as the oldest"
         if self.rows_without_user:
             yield "left out", f"{counted(self.rows_without_user, 'event')} with no user"
+        if self.unrated_rows:
+            yield "left out", counted(self.unrated_rows, "unrated row")
         if self.bad_rows:
             yield "skipped", f"{counted(self.bad_rows, 'bad row')}, such as"
         yield from (("", example) for example in self.bad_row_examples)
@@ -78,10 +81,16 @@ class ImportReport:
     changed: bool = False
     full_users: list[str] = field(default_factory=list)
     """The users whose rows were left out, as their histories would pass `MAX_RECORDS`."""
+    already_stored: int = 0
+    """How many of the records the store had before."""
 
     def __str__(self) -> str:
         outcome = "Imported." if self.changed else "Nothing changed."
         lines = [line for file in self.files for line in file.lines()]
+        if self.already_stored:
+            lines.append(
+                f"The store already had {counted(self.already_stored, 'record')} of these."
+            )
         lines += [
             f"Left out user {user_id!r}, who would have more than {MAX_RECORDS:,} records."
             for user_id in self.full_users

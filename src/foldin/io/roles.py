@@ -25,7 +25,8 @@ ITEM_NAMES = _names(
     "item movie film product article book song track video artist game anime joke content post "
     "business recipe",
     "id no number key code",
-) | _names("iid sku asin isbn stockcode")
+) | _names("iid sku asin isbn stockcode lineitemsku")
+QUANTITY_NAMES = _names("quantity qty", "ordered purchased") | _names("lineitemquantity")
 RECORD_ROLES: Vocabulary = {
     "user_id": USER_NAMES,
     "item_id": ITEM_NAMES,
@@ -35,15 +36,22 @@ RECORD_ROLES: Vocabulary = {
         "eventtimestamp invoicedate orderdate purchasedate reviewdate ratingdate ratingtimestamp",
         "utc ms",
     ),
-    "type": _names("type event eventtype eventname action interaction interactiontype"),
-    "value": _names("value eventvalue quantity qty count plays playcount"),
+    "type": _names(
+        "type event eventtype eventname action interaction interactiontype feedbacktype"
+    ),
+    "value": _names("value eventvalue count plays playcount") | QUANTITY_NAMES,
     "event_id": _names("eventid"),
 }
 
 
 def name_key(name: str) -> str:
     """A name without case or punctuation, so that `User ID`, `userId` and `user_id` are equal."""
-    return re.sub(r"[\W_]", "", name).casefold()
+    return re.sub(r"[\W_]", "", bare_name(name)).casefold()
+
+
+def bare_name(name: str) -> str:
+    """A column's name without the type that RecBole adds, as in `user_id:token`."""
+    return re.sub(r":(token|float)(_seq)?$", "", name)
 
 
 @dataclass(frozen=True)

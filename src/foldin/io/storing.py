@@ -27,6 +27,7 @@ from foldin.core.store.writer import (
     updating_item,
     updating_user,
 )
+from foldin.io.repeats import to_merge
 
 _USERS_PER_WRITE = 1_000
 _RECORDS_PER_WRITE = 100_000
@@ -45,17 +46,22 @@ def open_writer(store: Store, settings: Settings) -> StoreWriter:
     return StoreWriter(replica, settings.types)
 
 
-def store_records(writer: StoreWriter, batch: RecordBatch) -> tuple[int, list[str]]:
-    """Add a batch's records to the users' histories.
+def store_records(
+    writer: StoreWriter, batch: RecordBatch, *, all_new: bool = False
+) -> tuple[int, int, list[str]]:
+    """Add a batch's records to the users' histories. `to_merge` explains `all_new`.
 
-    Returns how many users changed, and the ids of those whose histories had no room.
+    Returns how many users changed, how many records were already there, and the ids of the users
+    whose histories had no room.
     """
     full: set[str] = set()
+    repeats: dict[str, int] = {}
 
     def adding_if_room(user_id: str, new: History) -> UserEdit:
         def edit(user: User) -> User | None:
+            rest, repeats[user_id] = to_merge(user.history, new, all_new=all_new)
             try:
-                return adding(new, add_up=True)(user)
+                return adding(rest, add_up=True)(user)
             except InvalidInput:  # raising would keep out every later user, on every retry
                 full.add(user_id)
                 return user
@@ -66,7 +72,8 @@ def store_records(writer: StoreWriter, batch: RecordBatch) -> tuple[int, list[st
     codes = np.zeros(len(batch.item_ids), np.int32)
     codes[places] = writer.item_codes([batch.item_ids[place] for place in places])
     edits = ((user, adding_if_room(user, new), len(new)) for user, new in batch.histories(codes))
-    return _edit_users(writer, edits, len(batch.records)), sorted(full)
+    changed = _edit_users(writer, edits, len(batch.records))
+    return changed, sum(repeats.values()), sorted(full)
 
 
 def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -> int:

@@ -45,6 +45,8 @@ class Table:
     separator: str | None = None
     documents: Callable[[], list[dict[str, Any]]] | None = None
     """The rows with their own types, where the format has types."""
+    rounded: Callable[[int], Mask] | None = None
+    """Maps a column to its rows that hold a float too large to be an exact whole number."""
     unreadable: int = 0
     """How many bad lines did not even become rows."""
     bad_row_examples: list[BadRow] = field(default_factory=list)

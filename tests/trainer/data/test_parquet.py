@@ -58,7 +58,7 @@ def test_an_export_gives_the_stores_own_histories_and_a_model(trained_folder, tm
 
 def test_records_count_as_they_would_in_the_store(tmp_path):
     rows = [(7, "a", 5, None, 20), (7, "a", 1, None, 10), (7, "b", None, None, None)]
-    rows += [(7, "b", 2, "like", 15), (8, "b", 3, None, 5)]
+    rows += [(7, "b", None, "like", 15), (8, "b", 3, None, 5)]
     names = "user_id", "item_id", "rating", "type", "timestamp"
     dataset = read_columns(tmp_path, dict(zip(names, zip(*rows, strict=True), strict=True)))
     assert dataset.user_ids == ["7", "8"]
@@ -94,6 +94,7 @@ def test_times_come_in_the_usual_forms(tmp_path, time):
         (ONE_ROW | {"item_id": [".."]}, "an id cannot"),
         (ONE_ROW | {"rating": [np.nan]}, "bad rating: it is no number"),
         (ONE_ROW | {"rating": ["good"]}, "cannot be read"),
+        (ONE_ROW | {"type": ["like"], "rating": [2]}, "an event cannot have a rating"),
         (ONE_ROW | {"type": ["wave"]}, "unknown event type"),
         (ONE_ROW | {"timestamp": [99_000_000_000]}, "minutes ahead"),
         (ONE_ROW | {"timestamp": [1.7e18]}, "between the years"),
@@ -112,6 +113,15 @@ def test_bad_records_are_refused_before_the_store_changes(tmp_path, columns, mes
     with pytest.raises(InvalidInput, match=message):
         read_columns(tmp_path, columns)
     assert not len(load_dataset(Settings(store=str(tmp_path / "store"))).catalogue)
+
+
+@pytest.mark.parametrize("rating", [0, 50])
+def test_a_rating_off_the_declared_scale_is_refused(tmp_path, rating):
+    rows = {"user_id": [1, 2, 3], "item_id": [1, 1, 1], "rating": [1, None, rating]}
+    pq.write_table(pa.table(rows), path := str(tmp_path / "records.parquet"))
+    assert len(ParquetRecords(path, Settings().types, (0, 50)).read(0, 1)[0]) == 3
+    with pytest.raises(InvalidInput, match=f"the rating {rating} is off FOLDIN_RATING_SCALE"):
+        ParquetRecords(path, Settings().types, (1, 5)).read(0, 1)
 
 
 def test_a_place_that_cannot_be_read_is_named_without_its_key(tmp_path):
