@@ -2,7 +2,6 @@
 
 import codecs
 import math
-from itertools import filterfalse
 from pathlib import Path
 
 import charset_normalizer
@@ -19,7 +18,8 @@ def encoding_of(path: Path) -> str | None:
     """Unicode if the file is that, or else the encoding that reads best. None if unclear."""
     with path.open("rb") as file:
         # Lines of ASCII say nothing, and would hide the few that do. UTF-16 has no such lines.
-        text = file.read() if b"\0" in file.peek() else b"".join(filterfalse(bytes.isascii, file))
+        lines = file if b"\0" in file.peek() else (line for line in file if not line.isascii())
+        text = b"".join(lines)
     # No threshold: a table of codes and symbols looks like noise to a test that is meant for prose.
     matches = charset_normalizer.from_bytes(
         text,

@@ -83,7 +83,7 @@ def read_parquet(path: Path) -> Table:
 
     def documents() -> list[dict[str, object]]:
         with connect() as database:
-            objects = _parquet(database, path).query("each", "SELECT to_json(each) FROM each")
+            objects = _parquet(database, path).set_alias("each").select("to_json(each)")
             rows = [json.loads(text) for (text,) in objects.fetchall()]
         # Null and NaN are empty cells here. They do not ask to remove an attribute.
         return [

@@ -70,7 +70,8 @@ def find_columns(
         raise missing_role(table, "rating")
     if not choices.ordered and not (recognised | chosen).keys() & {"rating", "value"}:
         _refuse_unused_numbers(table, recognised, is_events or "type" in found)
-    if "value" in found.keys() - chosen:
+    has_events = "type" in found or "rating" not in found
+    if has_events and "value" in found.keys() - chosen:
         _refuse_placeholder_values(table, found["value"])
     return found
 

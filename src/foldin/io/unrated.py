@@ -16,7 +16,7 @@ def find_unrated(ratings: Doubles, among: Mask, given: str | None, has_scale: bo
     if given is None or given == "none":
         return np.zeros(len(ratings), np.bool_)
     try:
-        return among & (ratings == parse_number(given, "."))
+        return among & np.equal(ratings, parse_number(given, "."))
     except InvalidInput:
         raise InvalidInput("--unrated must be a number, such as 0, or `none`") from None
 
