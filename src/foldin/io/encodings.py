@@ -2,6 +2,7 @@
 
 import codecs
 import math
+from io import BytesIO
 from pathlib import Path
 
 import charset_normalizer
@@ -16,10 +17,12 @@ _CLEAN = 0.1
 
 def encoding_of(path: Path) -> str | None:
     """Unicode if the file is that, or else the encoding that reads best. None if unclear."""
-    with path.open("rb") as file:
-        # Lines of ASCII say nothing, and would hide the few that do. UTF-16 has no such lines.
-        lines = file if b"\0" in file.peek() else (line for line in file if not line.isascii())
-        text = b"".join(lines)
+    text = path.read_bytes()
+    if text.isascii():
+        return "UTF-8"
+    if b"\0" not in text[:4096]:  # UTF-16 has such bytes, and cannot be split like this
+        # Lines of ASCII say nothing, and would hide the few that do.
+        text = b"".join(line for line in BytesIO(text) if not line.isascii())
     # No threshold: a table of codes and symbols looks like noise to a test that is meant for prose.
     matches = charset_normalizer.from_bytes(
         text,
