@@ -70,7 +70,8 @@ def _train_once(job: _Job, as_json: bool, *, if_due: bool = False) -> None:
     with open_store(settings) as store:
         if if_due and not pipeline.is_due(store, settings, training):
             return
-        files = ParquetRecords(engine.parquet, settings.types) if engine.parquet else None
+        place, scale = engine.parquet, settings.rating_scale
+        files = ParquetRecords(place, settings.types, scale) if place else None
         with open_source(store, settings, engine, files) as source:
             version = pipeline.train(store, settings, training, source)
         active = Registry(store, settings).state().active
