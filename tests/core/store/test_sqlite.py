@@ -2,6 +2,7 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import apsw
 import pytest
@@ -116,3 +117,36 @@ sqlite.SqliteStore(pathlib.Path(sys.argv[1])).write_blob("model", b"half")
     monkeypatch.setattr("foldin.core.store.sqlite.now", lambda: now() + DAY)
     store.write_blob("other", b"whole")
     assert database.execute("SELECT data FROM chunks").fetchall() == [(b"whole",)]
+
+
+def test_a_commit_flushes_the_drives_cache_on_macos_too(store):
+    assert store._read("PRAGMA synchronous") + store._read("PRAGMA fullfsync") == [(2,), (1,)]
+
+
+def test_the_log_stays_near_its_limit_though_some_reader_is_always_active(store, file, monkeypatch):
+    def read_again(*_):
+        """One reader starts before the other ends."""
+        readers.reverse()
+        readers[0].execute("BEGIN; SELECT * FROM totals").fetchall()
+        if readers[1].in_transaction:
+            readers[1].execute("COMMIT")
+
+    readers, sizes = [apsw.Connection(str(file)) for _ in range(2)], []
+    monkeypatch.setattr("foldin.core.store.sqlite_database.time", SimpleNamespace(sleep=read_again))
+    for number in range(60):
+        read_again()
+        store.swap_value(str(number), None, bytes(1_000_000))
+        sizes.append(file.with_name("foldin.sqlite-wal").stat().st_size)
+    for reader in readers:
+        reader.close()
+    assert max(sizes) < 19_000_000
+
+
+def test_a_stuck_reader_fails_no_write_and_the_log_shrinks_after_it(store, database, file):
+    log = file.with_name("foldin.sqlite-wal")
+    database.execute("BEGIN; SELECT * FROM totals").fetchall()
+    store.write_blob("during", bytes(25_000_000))
+    assert log.stat().st_size > 25_000_000
+    database.execute("COMMIT")
+    store.write_blob("after", b"small")
+    assert log.stat().st_size <= 16_000_000

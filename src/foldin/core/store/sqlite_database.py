@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -40,11 +40,17 @@ CREATE TABLE chunks (blob INTEGER, number INTEGER, data BLOB, UNIQUE (blob, numb
 PRAGMA user_version = {FORMAT};
 """
 
-_CONNECTION_SETTINGS = """
+_MAX_LOG_BYTES = 16_000_000
+_PAGES_PER_LOG_CHECK = 250
+_READER_POLLS = 100
+
+# On macOS, only `fullfsync` flushes the drive's own cache.
+_CONNECTION_SETTINGS = f"""
 PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
 PRAGMA secure_delete = ON;
 PRAGMA wal_autocheckpoint = 2000;
-PRAGMA journal_size_limit = 16000000;
+PRAGMA journal_size_limit = {_MAX_LOG_BYTES};
 """
 
 _ROWS_PER_STATEMENT = 32
@@ -58,6 +64,8 @@ class Database:
 
     def __init__(self, folder: Path) -> None:
         self._path = _private_folder(folder) / "foldin.sqlite"
+        self._log = self._path.with_name("foldin.sqlite-wal")
+        self._stuck_log_bytes = 0
         self._local = threading.local()
         self._connections: weakref.WeakSet[apsw.Connection] = weakref.WeakSet()
         self._connections_lock = threading.Lock()
@@ -88,6 +96,10 @@ class Database:
                     connection.execute("ROLLBACK")
         except apsw.Error as error:
             raise self._unavailable(error) from None
+        if connection.status(apsw.SQLITE_DBSTATUS_CACHE_WRITE)[0] >= _PAGES_PER_LOG_CHECK:
+            connection.status(apsw.SQLITE_DBSTATUS_CACHE_WRITE, reset=True)
+            with suppress(apsw.Error, OSError):  # the write is committed in any case
+                self._limit_log(connection)
 
     def close(self) -> None:
         with self._connections_lock:
@@ -104,6 +116,23 @@ class Database:
             with self._connections_lock:
                 self._connections.add(connection)
         return connection
+
+    def _limit_log(self, connection: apsw.Connection) -> None:
+        """If the write-ahead log is over its limit, wait briefly for its readers and restart it.
+
+        SQLite's own checkpoints never wait, so readers that overlap keep the log growing. After a
+        reader that outlasts the wait, the next try comes once the log has grown further.
+        """
+        size, stuck = self._log.stat().st_size, self._stuck_log_bytes
+        if size <= _MAX_LOG_BYTES or stuck <= size < stuck + _MAX_LOG_BYTES // 4:
+            return
+        self._stuck_log_bytes = size
+        connection.set_busy_handler(lambda polls: polls < _READER_POLLS and _wait_for_lock(polls))
+        try:
+            connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_RESTART)
+            self._stuck_log_bytes = 0
+        finally:
+            connection.set_busy_handler(_wait_for_lock)
 
     def _prepare(self) -> None:
         """Create the schema in a new file, and check the format of an existing one."""
