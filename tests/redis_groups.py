@@ -17,12 +17,12 @@ _LOGIN = f":{PASSWORD.replace('/', '%2F')}@"
 _REPLICATED = {"requirepass": PASSWORD, "masterauth": PASSWORD, "repl-diskless-sync-delay": 0}
 
 
-def await_replica(master):
-    """Until its replica has all that it has."""
+def await_replica(master, number=0):
+    """Until its replica of that number has all that it has."""
     offset = master.client.info("replication")["master_repl_offset"]
 
     def has_caught_up():
-        replica = master.client.info("replication").get("slave0", {})
+        replica = master.client.info("replication").get(f"slave{number}", {})
         return replica.get("state") == "online" and replica["offset"] >= offset
 
     eventually(has_caught_up)
@@ -54,13 +54,14 @@ class SentinelGroup(_Group):
     """Its URL begins with a sentinel that is down."""
 
     def start(self, *, replica=False, sentinels=1, failover_after_ms=60_000):
+        """`replica` can also be a number of replicas."""
         self.master = self._start(_REPLICATED)
         self.masters = [self.master]
-        if replica:
+        for number in range(replica):
             self.replica = self._start(
                 {**_REPLICATED, "replicaof": f"127.0.0.1 {self.master.port}"}
             )
-            await_replica(self.master)
+            await_replica(self.master, number)
         options = {
             "requirepass": SENTINEL_PASSWORD,
             "sentinel monitor": f"main 127.0.0.1 {self.master.port} {sentinels // 2 + 1}",
@@ -83,6 +84,21 @@ class SentinelGroup(_Group):
 
         sentinel = self.sentinels[0].client
         eventually(is_replaced)
+
+    def fail_over(self):
+        """Starts a planned failover, and returns the new master's port once it is promoted."""
+
+        def promoted():
+            _, port = sentinel.execute_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main")
+            return int(port) != self.master.port and int(port)
+
+        def has_started():
+            with suppress(redis.ResponseError):  # no replica is ready
+                return sentinel.execute_command("SENTINEL", "FAILOVER", "main")
+
+        sentinel = self.sentinels[0].client
+        eventually(has_started)
+        return eventually(promoted)
 
     def is_master(self, server):
         return all(s.client.sentinel_master("main")["port"] == server.port for s in self.sentinels)

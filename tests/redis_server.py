@@ -18,7 +18,7 @@ class RedisServer:
         if not shutil.which("redis-server"):
             hint = "needs redis-server: `apt install redis-server` or `brew install redis`"
             (pytest.fail if os.environ.get("CI") else pytest.skip)(hint)
-        self.port = free_port()
+        self.port = options.get("port") or free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.folder = folder
         self.client = redis.Redis.from_url(
@@ -31,7 +31,10 @@ class RedisServer:
 
     def start(self):
         command = ["redis-server", self.folder / "redis.conf", "--logfile", "redis.log"]
-        self.process = subprocess.Popen(command + self._flags, cwd=self.folder)
+        # It inherits an ignored SIGXFSZ, so a limit on file size fails writes as a full disk does.
+        self.process = subprocess.Popen(
+            command + self._flags, cwd=self.folder, restore_signals=False
+        )
         while not self._answers():
             assert self.process.poll() is None, (self.folder / "redis.log").read_text()
             time.sleep(0.01)

@@ -130,6 +130,25 @@ def test_a_disk_that_takes_no_more_refuses_writes_and_still_serves(on_sqlite):
     assert_recovers(http, fan)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the file size of another process")
+def test_redis_exits_on_a_full_disk_and_has_lost_nothing_once_restarted(on_redis, redis):
+    http = on_redis.http
+    fan = new_fan(http, "Crime")
+    list_of(http, fan)
+    before = history_of(http, fan)
+    resource.prlimit(redis.process.pid, resource.RLIMIT_FSIZE, (0, 0))
+    try:
+        assert_unavailable(click(http, fan))
+        assert redis.process.wait() == 1
+        assert_degraded(http, fan)
+    finally:
+        redis.kill()
+        redis.start()
+    eventually(lambda: "degraded" not in list_of(http, fan))
+    assert history_of(http, fan) == before
+    assert_recovers(http, fan)
+
+
 def test_a_worker_that_fell_behind_the_feed_catches_up_exactly(serve, tmp_path):
     service = serve(tmp_path)
     rate(service.http, "ada", ["film-1"])

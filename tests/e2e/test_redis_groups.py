@@ -23,7 +23,9 @@ def cluster(tmp_path_factory, _trained_keys):
 
 @pytest.fixture(scope="module")
 def instances(serve_for_module, cluster):
-    return [serve_for_module(cluster.url_of(master)) for master in cluster.masters[:2]]
+    """They wait for no replica, so that a failover can lose their writes."""
+    urls = map(cluster.url_of, cluster.masters[:2])
+    return [serve_for_module(url, redis_wait_for_replicas=0) for url in urls]
 
 
 def listed(http, user):
@@ -99,7 +101,7 @@ def test_with_a_replica_to_wait_for_killed_masters_lose_no_write(kind, serve, sa
             group.start(replica=True, failover_after_ms=2_000)
             for other in set(group.masters) - {group.master}:
                 group.add_replica(other)
-        settings = {"store": group.url, "redis_wait_for_replicas": 1}
+        settings = {"store": group.url}
         for command in (["import", sample.ratings, "--items", sample.items], ["train"]):
             subprocess.run([FOLDIN, *command], env=environment_of(**settings), check=True)
         service, master, replica = serve(**settings), group.master, group.replica

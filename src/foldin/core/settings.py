@@ -56,7 +56,7 @@ class Settings(_Environment):
     store: str = Field(default="./foldin-data", repr=False)
     redis_prefix: str = Field(default="foldin", pattern=r"^[\w.:-]+$")
     redis_allow_data_loss: bool = False
-    redis_wait_for_replicas: int = Field(default=0, ge=0)
+    redis_wait_for_replicas: int | None = Field(default=None, ge=0)
     cache_dir: Path | None = None
 
     event_types: dict[str, EventType] = {}

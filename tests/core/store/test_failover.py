@@ -64,10 +64,12 @@ def once_available(call):
 
 @pytest.fixture
 def start_process():
+    """Unless told to, a process waits for no replica, so that a failover can lose its writes."""
     with ExitStack() as stores:
 
-        def start(url, **settings):
-            return Process(stores.enter_context(open_store(Settings(store=url, **settings))))
+        def start(url, redis_wait_for_replicas=0):
+            settings = Settings(store=url, redis_wait_for_replicas=redis_wait_for_replicas)
+            return Process(stores.enter_context(open_store(settings)))
 
         yield lambda url, **settings: once_available(lambda: start(url, **settings))
 
@@ -160,6 +162,22 @@ def test_a_store_that_is_emptied_under_a_worker_leaves_it_no_item(redis_url, sta
     redis.Redis.from_url(redis_url).flushall()
     worker.replica.sync()
     assert (worker.listable(), len(worker.catalogue)) == (set(), 1)
+
+
+def test_a_process_that_slept_while_redis_was_emptied_and_refilled_notices(
+    redis_url, start_process
+):
+    sleeper = start_process(redis_url)
+    sleeper.rate(["ada"], "old")
+    redis.Redis.from_url(redis_url).flushall()
+    for item in ("new", "newer"):
+        start_process(redis_url).rate(["bob"], item)
+    with pytest.raises(CatalogueDataLoss):
+        sleeper.rate(["ada"], "old")
+    with pytest.raises(CatalogueDataLoss):
+        Registry(sleeper.store, Settings(store=redis_url)).publish({}, {})
+    sleeper.replica.sync()
+    assert sleeper.rated_by("bob") == ["new", "newer"]
 
 
 def test_a_write_that_waits_for_a_replica_is_refused_or_survives(sentinel, start_process):

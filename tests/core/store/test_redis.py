@@ -151,8 +151,10 @@ def test_a_redis_that_fills_during_a_write_finishes_it(server, store):
     with pytest.raises(StoreUnavailable, match="full"):
         for batch in range(100):
             store.write_items(batch * 100, {batch * 100 + n: bytes(500) for n in range(100)})
-    page = store.read_items(0)
-    assert len(page.documents) == store.revisions([]).catalogue == batch * 100 > 0
+    documents, version = [], 0
+    while (page := store.read_items(version)).documents:
+        documents, version = documents + page.documents, page.version
+    assert len(documents) == store.revisions([]).catalogue == batch * 100 > 0
 
 
 def test_blobs_leave_no_chunks_behind(server, store):

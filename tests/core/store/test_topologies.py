@@ -6,7 +6,7 @@ import subprocess
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
@@ -55,6 +55,23 @@ def test_any_node_of_a_cluster_leads_to_the_whole_store(cluster, store):
     for url in [one_is_down, *map(cluster.url_of, cluster.masters)]:
         with open_store(Settings(store=url)) as other:
             assert other.read_users(IDS) == store.read_users(IDS)
+
+
+def test_a_cluster_whose_addresses_all_change_is_found_again_through_the_url(start_redis):
+    def is_readable():
+        with suppress(StoreUnavailable):
+            return store.read_users(IDS) == users
+
+    node, new_port = start_redis(cluster_enabled="yes", cluster_port=free_port()), free_port()
+    node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, REDIS_CLUSTER_HASH_SLOTS - 1)
+    eventually(lambda: node.client.execute_command("CLUSTER", "INFO").count(b"state:ok"))
+    with open_store(Settings(store=f"{node.url},127.0.0.1:{new_port}")) as store:
+        fill(store)
+        users = store.read_users(IDS)
+        node.kill()
+        options = {"cluster-enabled": "yes", "cluster-port": free_port(), "port": new_port}
+        with RedisServer(node.folder, options):
+            eventually(is_readable)
 
 
 def test_no_key_takes_more_than_a_small_share_of_the_writes(cluster, store):
@@ -158,6 +175,31 @@ def test_tls_reaches_a_server_a_sentinel_and_a_cluster(start_redis, tmp_path):
                 fill(store)
                 store.write_blob("model", bytes(CHUNK_BYTES))
                 assert store.read_blob("model") == bytes(CHUNK_BYTES)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_the_urls_options_give_a_client_certificate_and_choose_what_is_verified(
+    start_redis, tmp_path
+):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -nodes -subj /CN=elsewhere -newkey rsa:2048"
+    subprocess.run(
+        [*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
+    port, files = free_port(), {"tls_cert_file": certificate, "tls_key_file": key}
+    server = start_redis(tls_port=port, tls_ca_cert_file=certificate, **files)
+    url = f"rediss://127.0.0.1:{port}?client_name=shop"
+    trusting, signed = (
+        f"&ssl_ca_certs={certificate}",
+        f"&ssl_certfile={certificate}&ssl_keyfile={key}",
+    )
+    assert "mismatch" in complaint(url + trusting + signed)
+    assert "failed" in complaint(f"{url}&ssl_cert_reqs=none")
+    for lenient in (f"{trusting}&ssl_check_hostname=false", "&ssl_cert_reqs=none"):
+        with open_store(Settings(store=url + signed + lenient)):
+            assert "shop" in [client["name"] for client in server.client.client_list()]
+    with pytest.raises(InvalidInput, match="OCSP"):
+        open_store(Settings(store=f"{url}&ssl_validate_ocsp=true"))
 
 
 def test_a_database_can_follow_the_masters_name(sentinel):

@@ -6,7 +6,7 @@ prevent that: a process that has read a lost write cannot write until it recover
 lost codes get tombstones (in `items`).
 """
 
-import re
+import secrets
 import threading
 from typing import NamedTuple
 
@@ -21,10 +21,10 @@ class Stamp(NamedTuple):
     codes: int = 0
     """How many item codes have been assigned."""
     replication_id: str = "none"
-    """The replication id of the server that wrote this version.
+    """The replication id of the server that wrote this version, and a random id of the catalogue.
 
-    A promotion or a restart draws a new one. The head keeps the last version written under each id,
-    which shows what has survived.
+    A promotion or a restart changes the first, and emptying Redis the second. The head keeps the
+    last version written under each pair, which shows what has survived.
     """
 
     def __str__(self) -> str:
@@ -64,9 +64,11 @@ class Head:
             self.seen, self._reply = _parse(reply), reply
         return True
 
-    def current_replication_id(self) -> str:
-        replication = self._router.node_of(self.key).call("INFO", "replication").decode()
-        return "".join(re.findall(r"master_replid:(\w+)", replication)) or "unnamed"
+    def next_replication_id(self, last: Stamp) -> str:
+        """The `replication_id` of the next stamp."""
+        server = self._router.node_of(self.key).info("replication").get("master_replid", "unnamed")
+        catalogue = last.replication_id.partition(".")[2] if last.version else secrets.token_hex(8)
+        return f"{server}.{catalogue}" if catalogue else server
 
 
 def _parse(reply: bytes | None) -> Stamp:

@@ -11,7 +11,7 @@ from foldin.core.store.base import ITEMS_PER_PAGE, ItemPage
 from foldin.core.store.data_loss import TOMBSTONE, CatalogueDataLoss
 from foldin.core.store.redis.head import Head, Stamp
 from foldin.core.store.redis.router import CommandRouter
-from foldin.core.store.redis.scripts import WRITE_ITEMS, script
+from foldin.core.store.redis.scripts import CONFIRM, WRITE_ITEMS, script
 from foldin.core.store.redis.shards import Shards
 
 _VERSIONS_PER_PAGE = 128
@@ -31,11 +31,25 @@ class RedisItems:
         self._connects = 0
         self._recoveries = 0
         self._this_thread = threading.local()
+        self._replicated = Stamp()
+        self.confirmation = f"{self._prefix}:confirm"
         self.head = Head(router, f"{self._prefix}:head")
 
     def check(self) -> Stamp:
         """Read the newest stamp, as `check_reply` does."""
         return self.check_reply(self._router.call(*self.head.query))
+
+    def check_replicated(self) -> Stamp:
+        """Like `check`, and wait until the replicas have the items that this process has read.
+
+        In a cluster, the replicas of a history's master say nothing of the items that it names.
+        """
+        stamp = self.check()
+        if stamp.codes != self._replicated.codes and self._router.waits_for_replicas:
+            self._router.commit([script(CONFIRM, [self.confirmation], ())])
+            self.check()  # a new master may have answered
+            self._replicated = stamp
+        return stamp
 
     def check_reply(self, head_reply: bytes | None) -> Stamp:
         """Return the newest stamp, given a reply to the head's query.
@@ -94,7 +108,7 @@ class RedisItems:
         # The script runs only at the same stamp, so these versions cannot be stale.
         old_versions = self._router.batch([("HGET", self._index(code), code) for code in documents])
         codes = max(stamp.codes, max(documents) + 1)
-        after = Stamp(stamp.version + len(documents), codes, self.head.current_replication_id())
+        after = Stamp(stamp.version + len(documents), codes, self.head.next_replication_id(stamp))
         keys = [self.head.key, self._pages_key]
         arguments: list[str | bytes | int] = [
             str(stamp),
@@ -129,7 +143,7 @@ class RedisItems:
             version = page.version
         adopt(ItemPage(documents, version))
         self._recoveries += 1
-        self.head = fresh.head
+        self.head, self._replicated = fresh.head, Stamp()
 
     def _index(self, code: int) -> str:
         return f"{self._prefix}:index:{code // _CODES_PER_INDEX}"

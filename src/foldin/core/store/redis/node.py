@@ -1,12 +1,13 @@
 """The connections to one Redis server. They neither re-send a command nor convert a reply.
 
-redis-py opens each: TCP, TLS, the login and the database. After that hiredis packs and parses on
-the bare socket, since redis-py's pool and reader would take more time than the round trip.
+hiredis packs and parses on a bare socket, since redis-py's pool and reader would take more time
+than the round trip.
 """
 
+import select
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,11 +16,12 @@ import redis
 from redis.connection import DefaultParser
 
 from foldin.core.errors import StoreUnavailable
+from foldin.core.store.redis.sockets import open_socket
 from foldin.core.store.redis.url import Address, RedisUrl
 
 type Command = tuple[str | bytes | int | memoryview, ...]
 
-FAILURES = (redis.RedisError, redis.RedisClusterException, hiredis.HiredisError, OSError)
+FAILURES = (redis.RedisError, hiredis.HiredisError, OSError)
 
 _MAX_UNCHECKED_IDLE_SECONDS = 0.1
 """A connection that has been idle for longer is checked before use.
@@ -34,21 +36,20 @@ class CommandRefused(StoreUnavailable):
 
 
 class _RawConnection:
-    """The socket of a connection that redis-py opened, with a hiredis parser."""
+    """A socket with a hiredis parser."""
 
-    def __init__(self, opened: Any) -> None:
-        self._opened = opened
-        self._socket: socket.socket = opened._sock
+    def __init__(self, opened: socket.socket) -> None:
+        self._socket = opened
         self._reader = hiredis.Reader(replyError=DefaultParser.parse_error)
         self._used_at = 0.0
 
     def is_open(self) -> bool:
-        with suppress(redis.ConnectionError):
-            if (
-                time.monotonic() - self._used_at < _MAX_UNCHECKED_IDLE_SECONDS
-                or not self._opened.can_read()
-            ):
-                return True
+        if time.monotonic() - self._used_at < _MAX_UNCHECKED_IDLE_SECONDS:
+            return True
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        if not poll.poll(0):  # an idle connection has nothing to read but its end
+            return True
         self.close()
         return False
 
@@ -67,7 +68,7 @@ class _RawConnection:
         return replies
 
     def close(self) -> None:
-        self._opened.disconnect()
+        self._socket.close()
 
 
 type Sent = _RawConnection | Exception
@@ -81,8 +82,6 @@ class Node:
         self.address = address
         self.connects = 0
         self._url = url
-        self._options = url.options | address._asdict()
-        self._connection_class = self._options.pop("connection_class", redis.Connection)
         self._idle: list[_RawConnection] = []
 
     def call(self, *command: str) -> Any:
@@ -91,8 +90,9 @@ class Node:
             raise self.explain(reply)
         return reply
 
-    def info(self) -> dict[str, str]:
-        return dict(line.partition(":")[::2] for line in self.call("INFO").decode().splitlines())
+    def info(self, *sections: str) -> dict[str, str]:
+        lines = self.call("INFO", *sections).decode().splitlines()
+        return dict(line.partition(":")[::2] for line in lines)
 
     def send(self, commands: Sequence[Command]) -> Sent:
         """Send commands without waiting. Pass the result to `receive`."""
@@ -135,7 +135,27 @@ class Node:
         with suppress(IndexError):
             if (idle := self._idle.pop()).is_open():
                 return idle
-        opened = self._connection_class(**self._options)
-        opened.connect()
+        connection = _RawConnection(open_socket(self.address, self._url))
+        try:
+            for command in _handshake(self._url):
+                connection.send([command])
+                if isinstance(reply := connection.receive(1)[0], Exception):
+                    raise reply
+        except BaseException:
+            connection.close()
+            raise
         self.connects += 1
-        return _RawConnection(opened)
+        return connection
+
+
+def _handshake(url: RedisUrl) -> Iterator[Command]:
+    """The commands that log in, name the connection and choose the database."""
+    username, password = url.options.get("username"), url.options.get("password")
+    if username:
+        yield ("AUTH", username, password or "")
+    elif password:
+        yield ("AUTH", password)
+    if name := url.options.get("client_name"):
+        yield ("CLIENT", "SETNAME", name)
+    if database := url.options.get("db"):
+        yield ("SELECT", database)

@@ -48,6 +48,19 @@ def check_durability(topology: Topology, url: RedisUrl) -> None:
     raise StoreRefused("\n".join(lines))
 
 
+def check_wait_is_allowed(topology: Topology, url: RedisUrl) -> None:
+    """Raise `StoreRefused` if a master refuses WAIT, since every write would then fail."""
+    for address in topology.masters():
+        try:
+            with closing(Node(address, url)) as node:
+                node.call("WAIT", "0", "1")
+        except CommandRefused as refusal:
+            raise StoreRefused(
+                f"{refusal}\nWrites wait for the replicas, so add +wait to the user's ACL. To let "
+                "a failover lose writes instead, set FOLDIN_REDIS_WAIT_FOR_REPLICAS=0."
+            ) from None
+
+
 def _unsafe_settings(address: Address, url: RedisUrl) -> dict[str, str]:
     with closing(Node(address, url)) as node:
         settings = _settings(node)

@@ -112,6 +112,13 @@ if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1],
 return 1
 """
 
+# A write that leaves nothing behind, for WAIT to wait on. It deletes first, to run on a full Redis.
+# KEYS: a dummy key.
+CONFIRM = """
+redis.call('UNLINK', KEYS[1])
+redis.call('SET', KEYS[1], '', 'PX', '1')
+"""
+
 # KEYS: the counters. ARGV: each one's name and increment.
 ADD_COUNTS = """
 for n = 1, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], ARGV[n], ARGV[n + 1]) end

@@ -22,8 +22,8 @@ from foldin.core.store.base import (
 from foldin.core.store.redis.blobs import RedisBlobs
 from foldin.core.store.redis.items import RedisItems
 from foldin.core.store.redis.router import CommandRouter
-from foldin.core.store.redis.safety import check_durability
-from foldin.core.store.redis.scripts import ADD_COUNTS, SWAP_VALUE, script
+from foldin.core.store.redis.safety import check_durability, check_wait_is_allowed
+from foldin.core.store.redis.scripts import ADD_COUNTS, CONFIRM, SWAP_VALUE, script
 from foldin.core.store.redis.shards import Shards
 from foldin.core.store.redis.url import RedisUrl
 from foldin.core.store.redis.users import RedisUsers
@@ -40,15 +40,16 @@ class RedisStore(Store):
         self._prefix = prefix = settings.redis_prefix
         self._counts = f"{prefix}:counts"
         shards = Shards(prefix)
-        self._waits_for_replicas = settings.redis_wait_for_replicas > 0
-        self._confirmations = [shard.confirmation for shard in shards.all]
-        self._confirmations.append(f"{prefix}:{{items}}:confirm")
         self._items = RedisItems(router, prefix, shards)
+        self._confirmations = [each.confirmation for each in shards.all]
+        self._confirmations.append(self._items.confirmation)
         self._users = RedisUsers(router, shards, self._items, feed_length)
         self._blobs = RedisBlobs(router, prefix)
         try:
             if not settings.redis_allow_data_loss:
                 check_durability(router.topology, url)
+            if router.waits_for_replicas:
+                check_wait_is_allowed(router.topology, url)
             if self.read_value("format") is None:
                 self.swap_value("format", None, b"%d" % FORMAT)
             check_format(int(self.read_value("format") or FORMAT))
@@ -70,8 +71,9 @@ class RedisStore(Store):
 
         They apply writes in order, so one that has this write has all earlier ones.
         """
-        if self._waits_for_replicas:
-            self._router.commit([("SET", key, now(), "PX", 1) for key in self._confirmations])
+        if self._router.waits_for_replicas:
+            keys = self._confirmations if self._router.clustered else self._confirmations[:1]
+            self._router.commit([script(CONFIRM, [key], ()) for key in keys])
 
     def scan_users(
         self, written_since: int = 0, partition: Partition = EVERYBODY

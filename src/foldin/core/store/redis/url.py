@@ -11,7 +11,6 @@ from redis.connection import parse_url
 from foldin.core.errors import InvalidInput
 
 _TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 4}
-_FIXED = {"protocol": 2, "decode_responses": False}
 _SHAPES = (
     "the store's URL must look like redis://[[user]:password@]host[:port][/database] or "
     "redis+sentinel://[[user]:password@]host[:port][,host[:port]…]/name[/database], "
@@ -43,11 +42,15 @@ class RedisUrl:
         except ValueError, TypeError, redis.RedisError:
             raise InvalidInput(_SHAPES) from None
 
+    @property
+    def uses_tls(self) -> bool:
+        return "connection_class" in self.options
+
     def of_sentinels(self) -> RedisUrl:
         """The URL for the Sentinels: the same transport, with their own login and no database."""
         shared = ("socket_", "ssl_", "connection_class")
         options = {name: value for name, value in self.options.items() if name.startswith(shared)}
-        return replace(self, options=options | self.sentinel_login | _FIXED)
+        return replace(self, options=options | self.sentinel_login)
 
     def without_passwords(self, text: str) -> str:
         passwords = filter(None, (self.options.get("password"), self.sentinel_login["password"]))
@@ -70,13 +73,15 @@ class RedisUrl:
         }
         if sentinel and not name:
             raise ValueError
-        options = _TIMEOUTS | options | _FIXED
+        options = _TIMEOUTS | options
         addresses = [_address(host, 26379 if sentinel else 6379) for host in hosts.split(",")]
         _check_options(options)
         return cls(addresses, unquote(name) or None, options, sentinel_login)
 
 
 def _check_options(options: dict[str, Any]) -> None:
+    if options.get("ssl_validate_ocsp") or options.get("ssl_validate_ocsp_stapled"):
+        raise InvalidInput("foldin does not check certificates by OCSP: remove those URL options")
     given = dict(options)
     try:
         given.pop("connection_class", redis.Connection)(**given)  # which does not connect

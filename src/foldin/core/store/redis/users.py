@@ -57,7 +57,7 @@ class RedisUsers:
     def write(self, writes: Sequence[UserWrite], moment: int) -> list[bool]:
         # The script checks the catalogue's head itself where it can, which saves a round trip.
         head = [] if self._router.clustered else [self._items.head.key]
-        seen = self._items.head.seen if head else self._items.check()
+        seen = self._items.head.seen if head else self._items.check_replicated()
         self._items.refuse_once_after_recovery()
 
         def command(rows: Sequence[int]) -> Command:
