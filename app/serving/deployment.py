@@ -9,6 +9,7 @@ from foldin.app.serving.hot_users import HOT_USER_TTL, CachedUser, HotUsers
 from foldin.core.data.event_types import EventTypes
 from foldin.core.data.records import SECOND, now
 from foldin.core.model.model import Model
+from foldin.core.registry.versions import Version
 from foldin.core.store.base import ABSENT, Store
 
 _USERS_PER_CHECK = 1_000
@@ -20,11 +21,14 @@ class Deployment:
     """A loaded model and its hot users, whose vectors are valid for that model only."""
 
     def __init__(
-        self, model: Model, published_at: int | None, store: Store, types: EventTypes
+        self, model: Model, version: Version | None, store: Store, types: EventTypes
     ) -> None:
         self.model = model
         """Replaced, within the same version, as new items are folded in."""
-        self.published_at = published_at
+        self.version = version
+        self.published_at = version.created_at if version else None
+        self.recoveries = 0
+        """The replica's `recoveries` when the model was read."""
         self.load_seconds = 0.0
         """How long it took to read the model and warm it up."""
         self.hot = HotUsers(model.als.size, budget=0)

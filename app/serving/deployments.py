@@ -15,7 +15,7 @@ from foldin.app.serving.pacing import TIME_SLICE, throttled
 from foldin.app.serving.traffic_split import TrafficSplit
 from foldin.core.model.model import NO_MODEL
 from foldin.core.ranking.new_items import with_new_items
-from foldin.core.registry.registry import ModelState, Registry
+from foldin.core.registry.registry import ModelState, Registry, Version
 from foldin.core.settings import Settings
 from foldin.core.store.replica import Replica
 
@@ -43,7 +43,7 @@ class Deployments:
         self._lock = threading.RLock()
         self.split = TrafficSplit(Deployment(NO_MODEL, None, replica.store, settings.types))
 
-        first = TrafficSplit(self._loader.load_at_start(self.registry.state()))
+        first = TrafficSplit(self._loader.load_newest_intact(self.registry.state()))
         self._preload_new_main(first)
         self._swap(first)
         self.follow()  # adds the canary, if there is one
@@ -65,9 +65,9 @@ class Deployments:
 
     def activate(self, version: str, share: float) -> None:
         """Activates a version in the registry and switches to it. A damaged one is refused."""
-        name = self.registry.state().version(version).name
-        if self.split.find(name) is None:
-            self._loader.verify(name)
+        chosen = self.registry.state().version(version)
+        if self.split.find(chosen) is None:
+            self._loader.verify(chosen.name)
         self.registry.activate(version, share)  # before the lock, which a load may be holding
         with self._lock:
             self._loader.forget_failures()
@@ -83,15 +83,23 @@ class Deployments:
 
     def _load_split(self, state: ModelState) -> TrafficSplit:
         """The split that `state` asks for, as far as its versions can be loaded."""
-        main = self._find_or_load(state.active) or self.split.main
-        if state.canary and (canary := self._find_or_load(state.canary.version)):
+        main = self._main_for(state)
+        if state.canary and (canary := self._find_or_load(state.version(state.canary.version))):
             return TrafficSplit(main, canary, state.canary.share)
         return TrafficSplit(main)
 
-    def _find_or_load(self, version: str | None) -> Deployment | None:
-        if version is None:
-            return None
-        return self.split.find(version) or self._loader.load(version)
+    def _main_for(self, state: ModelState) -> Deployment:
+        """The active version, or else the one that serves, unless the store has lost that."""
+        if state.active and (active := self._find_or_load(state.version(state.active))):
+            return active
+        main = self.split.main
+        if main.version is None or (state.active and self._loader.is_current(main)):
+            return main
+        return self._loader.load_newest_intact(state)
+
+    def _find_or_load(self, version: Version) -> Deployment | None:
+        found = self.split.find(version)
+        return found if found and self._loader.is_current(found) else self._loader.load(version)
 
     def _preload_new_main(self, split: TrafficSplit) -> None:
         if self._warm and split.main not in self.split.serving:

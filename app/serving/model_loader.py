@@ -13,7 +13,7 @@ from foldin.core.errors import DamagedModel, NotFound
 from foldin.core.model.model import NO_MODEL, Model
 from foldin.core.ranking.new_items import with_new_items
 from foldin.core.ranking.warm_up import warming_up
-from foldin.core.registry.registry import ModelState, Registry
+from foldin.core.registry.registry import ModelState, Registry, Version
 from foldin.core.store.replica import Replica
 
 _RETRY_SECONDS = 60
@@ -31,31 +31,37 @@ class ModelLoader:
         self._replica = replica
         self._types = types
         self._warm = warm
-        self._retry_at: dict[str, float] = {}
+        self._retry_at: dict[tuple[str, int], float] = {}
 
-    def load(self, version: str) -> Deployment | None:
+    def load(self, version: Version) -> Deployment | None:
         """Returns None for a damaged or missing version, which is not read again for a minute."""
-        started = time.monotonic()
-        if started < self._retry_at.get(version, 0):
+        started, recoveries = time.monotonic(), self._replica.recoveries
+        identity = (version.name, version.created_at)
+        if started < self._retry_at.get(identity, 0):
             return None
         try:
-            deployment = self._prepare(*self._read(version))
+            deployment = self._prepare(*self._read(version.name))
         except (DamagedModel, NotFound) as error:
             metrics.REFUSED_MODELS.inc()
-            logger.error("not serving %s: %s", version, error)
-            self._retry_at[version] = time.monotonic() + _RETRY_SECONDS
+            logger.error("not serving %s: %s", version.name, error)
+            self._retry_at[identity] = time.monotonic() + _RETRY_SECONDS
             return None
+        deployment.recoveries = recoveries
         deployment.load_seconds = time.monotonic() - started
         return deployment
 
-    def load_at_start(self, state: ModelState) -> Deployment:
+    def load_newest_intact(self, state: ModelState) -> Deployment:
         """Loads the active version, or the newest intact one before it, or else no model."""
         passed_gate = [each.name for each in state.versions if each.held_back is None]
         earlier = list(takewhile(lambda name: name != state.active, passed_gate))
-        for version in [state.active, *reversed(earlier)]:
-            if version and (deployment := self.load(version)):
+        for name in [state.active, *reversed(earlier)] if state.active else ():
+            if deployment := self.load(state.version(name)):
                 return deployment
         return self._prepare(NO_MODEL, None)
+
+    def is_current(self, deployment: Deployment) -> bool:
+        """False if the store has lost items since the load, so that the model's codes are stale."""
+        return deployment.recoveries == self._replica.recoveries
 
     def verify(self, version: str) -> None:
         """Raises `DamagedModel` unless the version can be read."""
@@ -64,18 +70,17 @@ class ModelLoader:
     def forget_failures(self) -> None:
         self._retry_at.clear()
 
-    def _read(self, version: str) -> tuple[Model, int]:
-        """Returns the model and the time of its publication."""
+    def _read(self, version: str) -> tuple[Model, Version]:
         published, arrays = self._registry.load(version, self.pace)
         try:
-            return Model.from_arrays(version, arrays), published.created_at
+            return Model.from_arrays(version, arrays), published
         except TypeError:
             raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`") from None
 
-    def _prepare(self, model: Model, published_at: int | None) -> Deployment:
+    def _prepare(self, model: Model, version: Version | None) -> Deployment:
         self._replica.sync()  # the model may know items that this worker has not yet read
         model = with_new_items(model, self._replica.live, self.pace)
         if self._warm:
             for _ in self.pace(warming_up(model, self._types)):
                 pass
-        return Deployment(model, published_at, self._replica.store, self._types)
+        return Deployment(model, version, self._replica.store, self._types)

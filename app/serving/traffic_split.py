@@ -4,6 +4,7 @@ import hashlib
 from typing import NamedTuple
 
 from foldin.app.serving.deployment import Deployment
+from foldin.core.registry.versions import Version
 
 
 class TrafficSplit(NamedTuple):
@@ -17,8 +18,8 @@ class TrafficSplit(NamedTuple):
     def serving(self) -> list[Deployment]:
         return [self.main, self.canary] if self.canary else [self.main]
 
-    def find(self, version: str) -> Deployment | None:
-        return next((each for each in self.serving if each.model.version == version), None)
+    def find(self, version: Version) -> Deployment | None:
+        return next((each for each in self.serving if each.version == version), None)
 
     def deployment_for(self, user_id: str | None) -> Deployment:
         """Assigns a user by a hash of their id and the canary's version.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import redis
 
 from foldin.app.serving.deployments import Deployments
 from foldin.cli.loading import import_files
@@ -13,6 +14,7 @@ from foldin.core.registry.registry import Registry
 from foldin.core.settings import Settings, TrainingSettings
 from foldin.core.store.opening import open_store
 from foldin.core.store.replica import Replica
+from foldin.core.store.writer import StoreWriter
 from foldin.trainer.pipeline import train
 from tests.calls import history_of, ids, list_of, new_id, ok, rate, refusal, send_event
 from tests.service_process import eventually
@@ -182,6 +184,46 @@ def test_a_version_that_is_withdrawn_while_it_loads_never_serves(copy_trained, t
         deployments.follow()
         assert registry.state().active == "v1"
         assert deployments.split is before
+
+
+@pytest.mark.parametrize("sees_it_empty", [True, False])
+def test_after_redis_is_emptied_and_refilled_a_worker_serves_the_new_v1(
+    copy_trained, redis_url, sample, sees_it_empty
+):
+    settings = Settings(store=copy_trained(redis_url))
+    with open_store(settings) as store:
+        replica = Replica(store)
+        deployments = Deployments(replica, settings, warm=False)
+        old = deployments.split.main
+        redis.Redis.from_url(redis_url).flushall()
+        if sees_it_empty:
+            deployments.follow()
+            assert deployments.split.main.model.version is None
+        with open_store(settings) as other:
+            import_files(other, settings, sample.ratings)
+            new = train(other, settings, TrainingSettings())
+        for _ in ("before it has noticed the loss", "after"):
+            deployments.follow()
+            replica.sync()
+        main = deployments.split.main
+        assert old.model.version == main.model.version == "v1"
+        assert old.version.checksum != main.version.checksum == new.checksum
+
+
+def test_a_model_is_loaded_again_once_the_items_folded_into_it_are_lost(copy_trained, redis_url):
+    settings = Settings(store=copy_trained(redis_url))
+    with open_store(settings) as store:
+        replica = Replica(store)
+        deployments = Deployments(replica, settings, warm=False)
+        StoreWriter(replica, settings.types).add_items(["lost"])
+        deployments.fold_in_new_items()
+        before = deployments.split.main
+        redis.Redis.from_url(redis_url).flushall()
+        copy_trained(redis_url)
+        replica.sync()
+        deployments.follow()
+        assert deployments.split.main is not before
+        assert deployments.split.main.version == before.version
 
 
 def test_a_model_that_lacks_arrays_cannot_be_activated(service, trial):

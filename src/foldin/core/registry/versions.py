@@ -11,7 +11,10 @@ VERSIONS_KEPT = 5
 
 
 class Version(msgspec.Struct, frozen=True):
-    """The metadata of one published model."""
+    """The metadata of one published model.
+
+    Compare versions whole: a store that was emptied or has lost writes gives a name out again.
+    """
 
     name: str
     created_at: int

@@ -44,6 +44,8 @@ class Replica:
         self.store = store
         self.live = live or Live()
         self.position: FeedPosition = ()
+        self.recoveries = 0
+        """How often the catalogue was replaced after a loss. Codes may then name other items."""
         self._epoch: bytes | None = None
         self._unsaved = 0
         self._catalogue_lock = threading.Lock()
@@ -155,6 +157,7 @@ class Replica:
                 del catalogue.codes[item.item_id]
                 self.live.early_positives.pop(code, None)
             catalogue.update([*changed, *stored.items()], whole.version)
+            self.recoveries += 1
         _logger.warning(
             "the store lost its latest changes to the catalogue, and %d new items", len(lost)
         )
