@@ -39,6 +39,8 @@ class RedisUrl:
     def parse(cls, url: str) -> RedisUrl:
         try:
             return cls._parse(url)
+        except InvalidInput:
+            raise
         except ValueError, TypeError, redis.RedisError:
             raise InvalidInput(_SHAPES) from None
 
