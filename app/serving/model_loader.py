@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
@@ -72,10 +73,11 @@ class ModelLoader:
 
     def _read(self, version: str) -> tuple[Model, Version]:
         published, arrays = self._registry.load(version, self.pace)
-        try:
-            return Model.from_arrays(version, arrays), published
-        except TypeError:
-            raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`") from None
+        with suppress(TypeError):
+            model = Model.from_arrays(version, arrays)
+            if any(component.user_width for component in model.components.values()):
+                return model, published
+        raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`")
 
     def _prepare(self, model: Model, version: Version | None) -> Deployment:
         self._replica.sync()  # the model may know items that this worker has not yet read
