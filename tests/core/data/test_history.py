@@ -25,7 +25,7 @@ seeded = settings(max_examples=200, derandomize=True, deadline=None, database=No
 
 
 def identity(event):
-    return event.event_id or (event.item, event.type, event.time)
+    return event.item, event.type, event.event_id or event.time
 
 
 def plainly_merged(stored, new, add_up):

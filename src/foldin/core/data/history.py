@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ RECORD = np.dtype([("item", "<i4"), ("kind", "<u4"), ("value", "<f8"), ("time", 
 
 MAX_RECORDS = 100_000
 """The most records of one user, which keeps a stored history to a few megabytes."""
+_EXPENDABLE = [kind_of("impression"), kind_of("view")]
+"""The kinds of record that make room in a full history."""
 
 
 class Record(NamedTuple):
@@ -69,30 +72,46 @@ class History:
     def merged(self, new: History, *, add_up: bool = False) -> History:
         """This history with `new` added, or this same object if that changes nothing.
 
-        Of an item's ratings the newest wins. An event counts once for its `event_id`, or else for
-        its item, type, time and sign. With `add_up`, as for a file's lines, equal events within
-        `new` all count, and still count only once if the same file comes again.
+        Of an item's ratings the newest wins. An event counts once for its item, type, sign and
+        `event_id`, or its time if it has no id. With `add_up`, as for a file's lines, equal events
+        within `new` all count, and still count only once if the same file comes again.
+
+        Past `MAX_RECORDS` the oldest impressions and views go. It raises if they are too few.
         """
-        both = History(
-            np.frombuffer(self.records.tobytes() + new.records.tobytes(), RECORD),
-            self.types | new.types,
-            self._ids() + new._ids() if self.event_ids or new.event_ids else None,
-        )
-        kept, in_order = _deduplicate(both.records, both._id_numbers(), len(self), add_up)
+        both = self._joined(new)
+        kept, in_order = _deduplicate(both.records, self._id_numbers(new), len(self), add_up)
+        if len(kept) > MAX_RECORDS:
+            kept = _making_room(both.records, kept)
         if not len(kept) or kept[-1] < len(self):
             return self
-        if len(kept) > MAX_RECORDS:
-            raise InvalidInput(f"one user cannot have more than {MAX_RECORDS:,} records")
         if not in_order:
             kept = kept[both.records["time"][kept].argsort(kind="stable")]
         return both if in_order and len(kept) == len(both) else both._take(kept)
 
-    def _id_numbers(self) -> Longs:
-        """Number the event ids: equal ids get equal numbers, and a record with none gets 0."""
-        if not self.event_ids:
-            return np.zeros(len(self), np.int64)
-        numbers: dict[str | None, int] = {None: 0, "": 0}
-        return np.array([numbers.setdefault(each, len(numbers)) for each in self.event_ids])
+    def lacks(self, new: History) -> Mask:
+        """Which of `new`'s records are neither repeats nor outdated ratings."""
+        records = self._joined(new).records
+        kept, _ = _deduplicate(records, self._id_numbers(new), len(self), False)
+        return np.isin(np.arange(len(self), len(records)), kept)
+
+    def _joined(self, new: History) -> History:
+        return History(
+            np.frombuffer(self.records.tobytes() + new.records.tobytes(), RECORD),
+            self.types | new.types,
+            self._ids() + new._ids() if self.event_ids or new.event_ids else None,
+        )
+
+    def _id_numbers(self, new: History) -> Longs:
+        """Number the event ids of these records, and then of `new`'s.
+
+        Equal ids get equal numbers. A record with none gets 0, and an id that `new` lacks -1.
+        """
+        count = len(self) + len(new)
+        if not (self.event_ids or new.event_ids):
+            return np.zeros(count, np.int64)
+        numbers = {each: number for number, each in enumerate(new._ids(), 1)} | {None: 0, "": 0}
+        ids = self._ids() + new._ids()
+        return np.fromiter(map(numbers.get, ids, repeat(-1, count), strict=True), np.int64, count)
 
     def _ids(self) -> list[str | None]:
         return self.event_ids or [None] * len(self)
@@ -103,6 +122,21 @@ class History:
 
 
 NO_HISTORY = History.of([])
+
+
+def _making_room(records: Array, rows: Longs) -> Longs:
+    """`MAX_RECORDS` of the rows: all but the oldest impressions and views.
+
+    Of equally old ones the later rows go, so that adding the same records again changes nothing.
+    """
+    excess = len(rows) - MAX_RECORDS
+    places = np.flatnonzero(np.isin(records["kind"][rows], _EXPENDABLE))[::-1]
+    if len(places) < excess:
+        raise InvalidInput(
+            f"one user cannot have more than {MAX_RECORDS:,} records besides impressions and views"
+        )
+    oldest_first = records["time"][rows[places]].argsort(kind="stable")
+    return np.delete(rows, places[oldest_first[:excess]])
 
 
 @kernel_with_gil
@@ -149,9 +183,10 @@ def _duplicate_keys(records: Array, id_numbers: Longs) -> tuple[Longs, Longs]:
     for row, record in enumerate(records):
         if record.kind == RATING:
             what[row], when[row] = record.item << 33, 0
-        elif id_numbers[row]:
-            what[row], when[row] = 1, id_numbers[row]
         else:  # a return is another event than its purchase
-            what[row] = record.item << 33 | np.int64(record.kind) << 1 | (record.value < 0)
-            when[row] = record.time
+            event = record.item << 33 | np.int64(record.kind) << 1 | (record.value < 0)
+            if id_numbers[row]:
+                what[row], when[row] = ~event, id_numbers[row]
+            else:
+                what[row], when[row] = event, record.time
     return what, when

@@ -10,6 +10,7 @@ import numpy as np
 
 from foldin.core.data.event_types import RATING
 from foldin.core.data.history import History, Record
+from foldin.core.data.records import MAX_CLOCK_SKEW
 from foldin.core.errors import InvalidInput
 from foldin.core.numeric.arrays import Array, Codes, Doubles, Mask
 
@@ -61,19 +62,47 @@ def row_kinds(given: Sequence[int | None], places: Codes, rated: Mask, default: 
 
 
 def check_event_ids(stored: History, new: Sequence[Record]) -> None:
-    """Raise if a new record's event id is on another item among one user's records.
+    """Raise if a new record's event id is only on other items among one user's records.
 
-    With an order's id on each of its lines, all but the first would be dropped as retries.
+    A merge or an import can leave one id on several items, and a retry of any of those passes.
     """
-    if not any(record.event_id for record in new):
+    items: dict[str | None, set[int]] = {each.event_id: set() for each in new if each.event_id}
+    if not items:
         return
-    items = dict(zip(stored.event_ids or (), stored.records["item"].tolist(), strict=False))
+    for event_id, item in zip(
+        stored.event_ids or (), stored.records["item"].tolist(), strict=False
+    ):
+        if event_id in items:
+            items[event_id].add(item)
     for record in new:
-        if record.event_id and items.setdefault(record.event_id, record.item) != record.item:
-            raise InvalidInput(
-                f"event_id {record.event_id!r} belongs to an event of another item: "
-                "give each event, such as each line of an order, its own"
-            )
+        if record.event_id:
+            known = items[record.event_id]
+            if known and record.item not in known:
+                raise InvalidInput(
+                    f"event_id {record.event_id!r} belongs to an event of another item: "
+                    "give each event, such as each line of an order, its own"
+                )
+            known.add(record.item)
+
+
+def without_overtaken_ratings(stored: History, new: Sequence[Record], moment: int) -> History:
+    """Drop the stored ratings that lie after `moment`, where `new` has a current one of the item.
+
+    A clock that ran ahead stamped them, so they are older than their time says.
+    """
+    records = stored.records
+    if not len(records) or records["time"][-1] <= moment:
+        return stored
+    current = {
+        each.item: each.time
+        for each in new
+        if each.type is None and each.time >= moment - MAX_CLOCK_SKEW
+    }
+    keep = (records["kind"] != RATING) | (records["time"] <= moment)
+    keep |= ~np.isin(records["item"], list(current))
+    for row in np.flatnonzero(~keep):
+        keep[row] = records["time"][row] <= current[records["item"][row]]
+    return stored.keeping(keep)
 
 
 def shared_event_ids(users: Codes, event_ids: Codes, items: Codes, among: Mask) -> Mask:
