@@ -93,3 +93,31 @@ def test_a_return_at_the_time_of_its_purchase_is_another_event():
     both = bought.merged(returned)
     assert [record.value for record in both] == [2, -2]
     assert both.merged(returned) is both
+
+
+def test_an_event_id_on_another_item_type_or_sign_is_another_event():
+    records = [
+        Record(1, "purchase", 1, 1, "a"),
+        Record(2, "purchase", 1, 2, "a"),
+        Record(1, "view", 1, 3, "a"),
+        Record(1, "purchase", -1, 4, "a"),
+    ]
+    both = History.of(records[:1]).merged(History.of(records[1:]), add_up=True)
+    assert list(both) == records
+    assert both.merged(History.of([each._replace(time=9) for each in records])) is both
+
+
+def test_the_oldest_impressions_and_views_make_room():
+    old = [Record(0, name, None, time) for time, name in enumerate(["cart", "view", "impression"])]
+    views = [Record(1, "view", None, time) for time in range(3, MAX_RECORDS)]
+    new = [Record(2, "purchase", None, MAX_RECORDS), Record(2, None, 5, MAX_RECORDS)]
+    full = History.of(old + views).merged(History.of(new))
+    assert list(full) == [old[0], *views, *new]
+    assert full.merged(History.of(old + views + new), add_up=True) is full
+
+
+def test_too_many_views_with_no_time_are_added_once():
+    views = History.of([Record(item, "view", None, NO_TIME) for item in range(MAX_RECORDS + 5)])
+    full = NO_HISTORY.merged(views, add_up=True)
+    assert len(full) == MAX_RECORDS
+    assert full.merged(views, add_up=True) is full

@@ -18,6 +18,7 @@ from foldin.core.live.change import describe_change
 from foldin.core.numeric.arrays import Codes
 from foldin.core.store.base import StoredUser, UserWrite
 from foldin.core.store.replica import Replica
+from foldin.core.store.tombstones import Tombstone, Tombstones
 
 type UserEdit = Callable[[User], User | None]
 """Maps a user to their new state: the same object for no change, or None to delete them.
@@ -72,10 +73,14 @@ def updating_item(changes: Changes) -> ItemEdit:
 class StoreWriter:
     """Applies edits to the store. Every write to a user or an item goes through it."""
 
-    def __init__(self, replica: Replica, types: EventTypes) -> None:
+    def __init__(
+        self, replica: Replica, types: EventTypes, tombstones: Tombstones | None = None
+    ) -> None:
         self._replica = replica
         self._store = replica.store
         self._types = types
+        self._tombstones = tombstones or Tombstones(replica.store)
+        self._has_synced_tombstones = False
 
     def item_codes(self, item_ids: Sequence[str]) -> Codes:
         """Return the items' codes, first adding any that are new to the store."""
@@ -104,6 +109,12 @@ class StoreWriter:
             self._replica.sync_catalogue()
         return changed
 
+    def delete_item(self, item_id: str) -> None:
+        """Drop an item's attributes, and mark it as deleted. An unknown item stays unknown."""
+        self._replica.sync_catalogue()
+        if item_id in self._replica.live.catalogue.codes:
+            self.edit_items({item_id: lambda item: Item(item_id, item.first_seen, deleted=True)})
+
     def edit_users(self, edits: Mapping[str, UserEdit], *, to_feed: bool = True) -> int:
         """Apply edits by user id. Returns how many users changed.
 
@@ -112,6 +123,7 @@ class StoreWriter:
         """
         pending, changed = list(edits), 0
         while pending:
+            self._has_synced_tombstones = False
             writes = [
                 write
                 for stored in self._store.read_users(pending, vectors=False)
@@ -123,6 +135,22 @@ class StoreWriter:
         if changed < len(edits):
             self._store.ensure_durable()
         return changed
+
+    def delete_if_unchanged(self, stored: StoredUser) -> bool:
+        """Delete a user if they are still at the revision that was read. Returns whether so."""
+        write = self._edited_user(stored, lambda _: None, to_feed=True)
+        return write is None or self._store.write_users([write])[0]
+
+    def tombstone(self, user_id: str) -> Tombstone | None:
+        """A user's tombstone, for an edit that must not undo their deletion.
+
+        It asks the store once after each read of users. A tombstone is written before its user is
+        deleted, so that order misses none. Only one thread may call it.
+        """
+        if not self._has_synced_tombstones:
+            self._tombstones.sync()
+            self._has_synced_tombstones = True
+        return self._tombstones.get(user_id)
 
     def _edited_items(self, edits: Iterable[tuple[str, ItemEdit]]) -> tuple[int, dict[int, bytes]]:
         """The catalogue version that the edits saw, and the documents that they changed."""
