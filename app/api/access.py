@@ -10,7 +10,7 @@ from enum import Enum, auto
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from foldin.app.serving.tokens import PREFIX, Tokens
+from foldin.app.serving.tokens import PREFIX, Claim, Tokens
 from foldin.core.settings import Settings
 
 
@@ -27,12 +27,17 @@ class Access(Enum):
 class Identity:
     """An authenticated caller."""
 
-    user_id: str | None = None
-    """The token's user, or None for the operator."""
+    token: Claim | None = None
+    """None for the operator."""
+
+    @property
+    def user_id(self) -> str | None:
+        """The token's user, or None for the operator."""
+        return self.token.user_id if self.token else None
 
     @property
     def is_operator(self) -> bool:
-        return self.user_id is None
+        return self.token is None
 
     def check_users(self, *user_ids: str | None) -> None:
         """Raises 403 if the caller has a token and any of these is another user."""
@@ -64,9 +69,9 @@ class Authenticator:
             if any(hmac.compare_digest(credential, key) for key in self._keys):
                 return OPERATOR
             if credential.startswith(PREFIX):
-                if user_id := self._tokens.user_of(credential):
-                    self._rate_limiter.count_request(user_id)
-                    return Identity(user_id)
+                if claim := self._tokens.verify(credential):
+                    self._rate_limiter.count_request(claim.user_id)
+                    return Identity(claim)
                 raise _unauthorized("the token has expired, or is not valid")
         if self._keys:
             raise _unauthorized("send the API key or a user's token as 'Authorization: Bearer …'")

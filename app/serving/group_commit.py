@@ -44,8 +44,9 @@ class GroupCommit:
         except InvalidInput as error:
             if len(writes) == 1:
                 return [error]
-            # Retry them one by one, so that only the invalid request fails.
-            return [error for write in writes for error in self._commit([write])]
+            # Retry by halves, so that only the invalid request fails, and the rest stay grouped.
+            middle = len(writes) // 2
+            return [*self._commit(writes[:middle]), *self._commit(writes[middle:])]
         return [None] * len(writes)
 
 

@@ -4,20 +4,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from foldin.app.schemas.fields import InvalidFields
 from foldin.app.schemas.replies import Accepted, UserHistory
 from foldin.app.schemas.writes import Event, Rating
 from foldin.app.serving.attribution import Attribution, ServedList
-from foldin.app.serving.group_commit import GroupCommit
+from foldin.app.serving.token_gate import TokenGate
+from foldin.app.serving.tokens import Claim
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.catalogue.catalogue import UNKNOWN, Catalogue
-from foldin.core.data.event_types import EventTypes, kind_of
+from foldin.core.data.event_types import RATING, EventTypes, kind_of
 from foldin.core.data.history import NO_HISTORY, History, Record
-from foldin.core.data.record_rules import check_event_ids
-from foldin.core.data.records import format_time, stamp
+from foldin.core.data.record_rules import check_event_ids, without_overtaken_ratings
+from foldin.core.data.records import NO_TIME, format_time, now, stamp
 from foldin.core.data.user import User
+from foldin.core.numeric.arrays import Mask
 from foldin.core.store.replica import Replica
-from foldin.core.store.writer import adding
 
 type Feedback = Rating | Event
 
@@ -37,32 +40,35 @@ class _Addition:
         codes = self.catalogue.codes
         records = [each.record(codes[each.item_id], time) for each, time, _ in self.given]
         check_event_ids(user.history, records)
+        new = History.of(records)
+        before = without_overtaken_ratings(user.history, records, now())
         if any(served for _, _, served in self.given):
-            self._credit(user.history, records)
-        return adding(History.of(records))(user)
+            self._credit(user.history, records, before.lacks(new))
+        merged = before.merged(new)
+        return user if merged is user.history else User(merged, user.attributes)
 
-    def _credit(self, before: History, records: list[Record]) -> None:
-        """Credit a list once for each item that gets its first positive interaction since it."""
-        positives = {
-            (record.item, served): record
-            for record, (_, _, served) in zip(records, self.given, strict=True)
-            if served and self._is_positive(record)
+    def _credit(self, before: History, records: list[Record], is_new: Mask) -> None:
+        """Credit a list once for each item that gets its first positive interaction since it.
+
+        A retry earns nothing, whether it repeats the record exactly or gets a later default time.
+        """
+        clicks = {
+            (record.item, served)
+            for record, (_, _, served), new in zip(records, self.given, is_new, strict=True)
+            if served and new and self._is_positive(record)
         }
+        latest = self._latest_positives(before, [item for item, _ in clicks])
         self.credited = [
-            served
-            for (_, served), record in positives.items()
-            if self._is_first_positive(before, record, served.served_at)
+            served for item, served in clicks if latest.get(item, NO_TIME) < served.served_at
         ]
 
-    def _is_first_positive(self, before: History, record: Record, since: int) -> bool:
-        """Whether a record is the first positive interaction with its item since a time.
-
-        A retry is not, whether it repeats the record exactly or gets a later default time.
-        """
-        same_item = before.keeping(before.records["item"] == record.item)
-        if same_item.merged(History.of([record])) is same_item:
-            return False
-        return not any(each.time >= since and self._is_positive(each) for each in same_item)
+    def _latest_positives(self, history: History, items: list[int]) -> dict[int, int]:
+        """The time of the latest record that `_is_positive`, for each of the items that has one."""
+        records = history.records[np.isin(history.records["item"], items)]
+        is_positive = np.isin(records["kind"], self.types.kinds[self.types.weights > 0])
+        is_positive &= ~(records["value"] <= 0)
+        positives = records[is_positive | (records["kind"] == RATING)]
+        return dict(zip(positives["item"].tolist(), positives["time"].tolist(), strict=True))
 
     def _is_positive(self, record: Record) -> bool:
         """Whether a record counts towards click-through: any rating, or a positive event."""
@@ -75,17 +81,17 @@ class HistoryService:
     """The service's operations on histories."""
 
     def __init__(
-        self, replica: Replica, commits: GroupCommit, attribution: Attribution, types: EventTypes
+        self, replica: Replica, gate: TokenGate, attribution: Attribution, types: EventTypes
     ) -> None:
         self._replica = replica
         self._catalogue = replica.live.catalogue
-        self._commits = commits
+        self._gate = gate
         self._attribution = attribution
         self._types = types
 
-    async def add(self, feedback: Sequence[Feedback], *, may_add_items: bool) -> Accepted:
+    async def add(self, feedback: Sequence[Feedback], token: Claim | None) -> Accepted:
         item_ids = [each.item_id for each in feedback]
-        if not may_add_items:
+        if token:
             await self._refuse_new_items(item_ids)
         additions: dict[str, _Addition] = defaultdict(
             lambda: _Addition(self._catalogue, self._types)
@@ -96,16 +102,17 @@ class HistoryService:
             if each.request_id:
                 served = self._attribution.served_list(each.request_id, each.user_id)
             additions[each.user_id].given.append((each, time, served))
-        await self._commits.write(additions, item_ids)
+        await self._gate.write(token, additions, item_ids)
         for addition in additions.values():
             for served in addition.credited:
                 self._attribution.count_click(served)
         return {"accepted": len(feedback)}
 
-    async def read(self, user_id: str, item_id: str | None) -> UserHistory:
-        return await on_a_thread(lambda: self._read(user_id, item_id))
+    async def read(self, user_id: str, item_id: str | None, token: Claim | None) -> UserHistory:
+        async with self._gate.turn(token):
+            return await on_a_thread(lambda: self._read(user_id, item_id))
 
-    async def delete(self, user_id: str, item_id: str | None) -> None:
+    async def delete(self, user_id: str, item_id: str | None, token: Claim | None) -> None:
         """Delete a user's records of one item, or all. A user with nothing left is deleted."""
 
         def edit(user: User) -> User | None:
@@ -117,7 +124,7 @@ class HistoryService:
                 return user
             return replace(user, history=kept) if len(kept) or user.attributes else None
 
-        await self._commits.write({user_id: edit})
+        await self._gate.write(token, {user_id: edit})
 
     def _read(self, user_id: str, item_id: str | None) -> UserHistory:
         (stored,) = self._replica.store.read_users([user_id])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from foldin.app import metrics
+from foldin.app.schemas.writes import MAX_TOKEN_SECONDS
 from foldin.app.serving.attribution import Attribution
 from foldin.app.serving.background import repeating
 from foldin.app.serving.deletions import Deletions
@@ -17,19 +18,22 @@ from foldin.app.serving.lists import ListMaker
 from foldin.app.serving.models import ModelAdmin
 from foldin.app.serving.recommender import Recommender
 from foldin.app.serving.similar_users import SimilarUsers
+from foldin.app.serving.token_gate import TokenGate
 from foldin.app.serving.tokens import Tokens
 from foldin.app.serving.user_reader import UserReader
 from foldin.app.serving.users import UserService
 from foldin.core.catalogue.catalogue import Catalogue
-from foldin.core.data.records import SECOND, now
+from foldin.core.data.records import MAX_CLOCK_SKEW, SECOND, now
 from foldin.core.errors import StoreUnavailable
 from foldin.core.live.live import Live
 from foldin.core.settings import Settings
 from foldin.core.store.base import Store
 from foldin.core.store.replica import Replica
+from foldin.core.store.tombstones import Tombstones
 from foldin.core.store.writer import StoreWriter
 
 _SECRET = "signing-secret"
+_LONGEST_TOKEN = MAX_TOKEN_SECONDS * SECOND + MAX_CLOCK_SKEW
 
 
 class Service:
@@ -39,21 +43,24 @@ class Service:
         self.settings = settings
         self._replica = replica = Replica(store, Live(Catalogue(settings.item_lifetime)))
         self.deployments = deployments = Deployments(replica, settings)
-        self._deletions = Deletions(store, deployments)
         secret = _shared_secret(store)
         self._attribution = attribution = Attribution(store, secret)
-        writer = StoreWriter(replica, settings.types)
+        self._tombstones = tombstones = Tombstones(store, max_age=_LONGEST_TOKEN)
+        tombstones.sync()
+        writer = StoreWriter(replica, settings.types, tombstones)
         commits = GroupCommit(replica, writer)
+        self._deletions = Deletions(store, commits, tombstones, deployments)
+        self.tokens = Tokens(secret, settings.api_keys, tombstones)
+        gate = TokenGate(commits, writer, self.tokens)
         reader = UserReader(replica, settings.store_deadline_ms / 1000)
 
         lists = ListMaker(replica.live, settings)
         self.recommender = Recommender(deployments, reader, lists, attribution)
-        self.histories = HistoryService(replica, commits, attribution, settings.types)
-        self.users = UserService(store, commits, self._deletions)
+        self.histories = HistoryService(replica, gate, attribution, settings.types)
+        self.users = UserService(replica, writer, gate, self._deletions)
         self.items = ItemService(replica, writer)
         self.similar_users = SimilarUsers(replica, deployments, settings.types)
         self.models = ModelAdmin(store, deployments, attribution)
-        self.tokens = Tokens(secret, settings.api_keys)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -63,7 +70,9 @@ class Service:
             self.deployments.preload_users: 0.1,
             self.deployments.follow: 0.2,
             self.deployments.fold_in_new_items: 1,
+            self._tombstones.sync: 0.2,
             self._deletions.follow: 1,
+            self._deletions.save: 1,
             self._attribution.save: 1,
             self._set_gauges: 0.5,
             self._expire_users: 600,
@@ -72,6 +81,7 @@ class Service:
         with repeating(intervals):
             yield
         with suppress(StoreUnavailable):
+            self._deletions.save()
             self._attribution.save()
 
     def _follow_store(self) -> None:

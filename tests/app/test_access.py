@@ -105,17 +105,21 @@ def test_a_token_cannot_add_an_item_to_everybodys_lists(http, browser):
     refusal(http.get(f"/v1/items/{item}"), 404)
 
 
-def test_a_token_whose_user_or_expiry_was_edited_is_refused(http):
-    prefix, user, expiry, signature = token_for(http, "ada").split(".")
-    for parts in ([b"bob".hex(), expiry], [user, expiry + "0"]):
+def test_a_token_whose_user_or_times_were_edited_is_refused(http):
+    prefix, user, expiry, issued, signature = token_for(http, "ada").split(".")
+    for parts in (
+        [b"bob".hex(), expiry, issued],
+        [user, expiry + "0", issued],
+        [user, expiry, issued + "0"],
+    ):
         edited = ".".join([prefix, *parts, signature])
         refusal(http.get("/v1/popular", headers=bearer(edited)), 401)
 
 
 def test_a_token_outlives_a_rotation_but_not_its_key():
     token = Tokens(b"secret", [b"old"]).issue("ada", 900)["token"].encode()
-    assert Tokens(b"secret", [b"new", b"old"]).user_of(token) == "ada"
-    assert Tokens(b"secret", [b"new"]).user_of(token) is None
+    assert Tokens(b"secret", [b"new", b"old"]).verify(token).user_id == "ada"
+    assert Tokens(b"secret", [b"new"]).verify(token) is None
 
 
 def test_a_token_expires(http):

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from foldin.app.api.access import Access
-from foldin.app.api.parameters import UserId, WorkerService
+from foldin.app.api.parameters import Caller, UserId, WorkerService
 from foldin.app.api.router import Router
 from foldin.app.schemas.fields import OneOrMany, listed
 from foldin.app.schemas.options import NeighbourOptions
@@ -29,24 +29,24 @@ async def read_user(service: WorkerService, user_id: UserId) -> UserDocument:
 
 @router.put("/users/{user_id}", access=Access.KEY_OR_TOKEN)
 async def replace_user(
-    service: WorkerService, user_id: UserId, body: UserAttributes
+    service: WorkerService, caller: Caller, user_id: UserId, body: UserAttributes
 ) -> UserDocument:
     """Add a user, or replace all their attributes. Their history stays."""
-    return await service.users.replace(user_id, body.changes_for(user_id))
+    return await service.users.replace(user_id, body.changes_for(user_id), caller.token)
 
 
 @router.patch("/users/{user_id}", access=Access.KEY_OR_TOKEN)
 async def update_user(
-    service: WorkerService, user_id: UserId, body: UserAttributes
+    service: WorkerService, caller: Caller, user_id: UserId, body: UserAttributes
 ) -> UserDocument:
     """Add a user, or merge attributes into them."""
-    return await service.users.update(user_id, body.changes_for(user_id))
+    return await service.users.update(user_id, body.changes_for(user_id), caller.token)
 
 
 @router.delete("/users/{user_id}", access=Access.KEY_OR_TOKEN, status_code=204)
-async def delete_user(service: WorkerService, user_id: UserId) -> None:
-    """Remove a user's history, attributes and vectors, from the store and from every worker."""
-    await service.users.delete(user_id)
+async def delete_user(service: WorkerService, caller: Caller, user_id: UserId) -> None:
+    """Remove a user's history, attributes and vectors everywhere, and revoke their tokens."""
+    await service.users.delete(user_id, caller.token)
 
 
 @router.post("/users/{user_id}/merge", access=Access.KEY, status_code=204)

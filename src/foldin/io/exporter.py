@@ -53,7 +53,7 @@ def export_store(store: Store, settings: Settings, folder: Path) -> ExportReport
         replica.sync_catalogue()
         items = replica.live.catalogue.items
         (folder / backup.ITEMS).write_bytes(_lines(map(msgspec.structs.asdict, items)))
-        report.items = len(items)
+        report.items = sum(not item.deleted for item in items)
         manifest = backup.Manifest(backup.FORMAT, backup.checksums(folder))
         (folder / backup.MANIFEST).write_bytes(_lines([manifest]))
         # Last, so that the records are safe even if the model is damaged.
