@@ -18,6 +18,7 @@ from foldin.core.store.writer import StoreWriter, adding
 
 NAMES = "abc"
 names = st.sampled_from(NAMES)
+round_counts = st.sampled_from([1, 3, 16])
 
 
 def writer_of(store):
@@ -92,10 +93,15 @@ class Merges(RuleBasedStateMachine):
         if all(merge.is_done for merge in self.merges):  # one under way counts as earlier
             self.gone |= set(items) - self.held()
 
-    @rule(ring=st.permutations(NAMES), size=st.integers(2, 3), count=st.integers(1, 3))
-    def start_merges(self, ring, size, count):
-        ids = [self.ids[name] for name in ring[:size]]
-        self.merges += [SteppedMerge(self.store, ids[n - 1], ids[n]) for n in range(size)[:count]]
+    @rule(order=st.permutations(NAMES))
+    def start_merge(self, order):
+        self.merges.append(SteppedMerge(self.store, self.ids[order[0]], self.ids[order[1]]))
+
+    @rule(order=st.permutations(NAMES), size=st.integers(2, 3), rounds=round_counts)
+    def start_ring_of_merges(self, order, size, rounds):
+        ids = [self.ids[name] for name in order[:size]]
+        self.merges += [SteppedMerge(self.store, ids[n - 1], ids[n]) for n in range(size)]
+        self.step_all(rounds)
 
     @rule(turns=st.lists(st.integers(0, 2), min_size=1, max_size=12))
     def step(self, turns):
@@ -103,7 +109,7 @@ class Merges(RuleBasedStateMachine):
         for turn in turns if running else ():
             running[turn % len(running)].step()
 
-    @rule(rounds=st.integers(1, 5))
+    @rule(rounds=round_counts)
     def step_all(self, rounds):
         for merge in self.merges * rounds:
             merge.step()
@@ -132,7 +138,7 @@ def test_merges_writes_and_deletes_in_any_order_lose_nothing(store):
 def test_crossed_merges_leave_one_user_with_both_histories(store, lead):
     writer_of(store).edit_users({"a": purchase(1), "b": purchase(2)})
     first, second = SteppedMerge(store, "a", "b"), SteppedMerge(store, "b", "a")
-    for merge in [first] * lead + [second, first] * 4:
+    for merge in [first] * lead + [second, first] * 15:
         merge.step()
     first.finish()
     second.finish()
