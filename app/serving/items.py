@@ -65,7 +65,7 @@ class ItemService:
         return {"accepted": len(items)}
 
     async def delete(self, item_id: str) -> None:
-        await self._edit({item_id: lambda item: replace(item, attributes={}, deleted=True)})
+        await on_a_thread(lambda: self._writer.delete_item(item_id))
 
     async def _edit(self, edits: Mapping[str, ItemEdit]) -> None:
         await on_a_thread(lambda: self._writer.edit_items(edits))

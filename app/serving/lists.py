@@ -146,7 +146,8 @@ class ListMaker:
                 item["explored"] = explored
         if page.because is not None:
             for item, (reason, sources) in zip(items, page.because, strict=True):
-                item["because"] = {"reason": reason, "items": catalogue.decode(sources)}
+                present = sources[catalogue.present()[sources]]
+                item["because"] = {"reason": reason, "items": catalogue.decode(present)}
         if fields:
             for item, code in zip(items, page.items.tolist(), strict=True):
                 item["attributes"] = view.select(catalogue.items[code].attributes, fields)

@@ -30,7 +30,8 @@ def export_factors(replica: Replica, settings: Settings, folder: Path) -> str | 
         return None
     model = Model.from_arrays(version, registry.load(version)[1])
     replica.sync_catalogue()
-    codes = np.arange(len(model.als.item_factors), dtype=np.int32)
+    present = replica.live.catalogue.present()[: len(model.als.item_factors)]
+    codes = np.flatnonzero(present).astype(np.int32)
     items = {
         "item_id": replica.live.catalogue.decode(codes),
         "picking_factors": _lists(model.als.item_factors.take(codes)),

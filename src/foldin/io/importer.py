@@ -90,12 +90,17 @@ def store_contents(store: Store, settings: Settings, contents: Contents) -> Impo
     changed += storing.store_item_attributes(writer, contents.items, throttled=may_be_served)
     changed += storing.store_user_attributes(writer, contents.users)
     return ImportReport(
-        contents.reports, changed=changed + added > 0, full_users=full, already_stored=already
+        contents.reports,
+        changed=changed + added > 0,
+        full_users=full,
+        already_stored=already,
+        deleted_users=len(writer.deleted_users),
     )
 
 
 def _read_export(folder: Path) -> Contents:
     catalogue, users, batch = read_backup(folder)
     report = count_records(batch, FileReport(str(folder), "an export"))
-    report.items, report.users = len(catalogue), len({*batch.user_ids, *users})
+    report.items = sum(not item.deleted for item in catalogue)
+    report.users = len({*batch.user_ids, *users})
     return Contents([report], catalogue, batch, repeats="skip", users=users)

@@ -81,6 +81,8 @@ class ImportReport:
     changed: bool = False
     full_users: list[str] = field(default_factory=list)
     """The users whose rows were left out, as their histories would pass `MAX_RECORDS`."""
+    deleted_users: int = 0
+    """How many users had rows left out that are not known to be later than their deletion."""
     already_stored: int = 0
     """How many of the records the store had before."""
 
@@ -95,6 +97,9 @@ class ImportReport:
             f"Left out user {user_id!r}, who would have more than {MAX_RECORDS:,} records."
             for user_id in self.full_users
         ]
+        if self.deleted_users:
+            users = counted(self.deleted_users, "deleted user")
+            lines.append(f"Left out the rows of {users} that have no time after the deletion.")
         return "\n".join([*lines, "Dry run: nothing was stored." if self.dry_run else outcome])
 
 

@@ -18,6 +18,7 @@ from foldin.core.errors import InvalidInput
 from foldin.core.live.live import Live
 from foldin.core.settings import Settings
 from foldin.core.store.base import Store
+from foldin.core.store.import_writer import ImportWriter
 from foldin.core.store.replica import Replica
 from foldin.core.store.writer import (
     ItemEdit,
@@ -39,15 +40,15 @@ A worker takes longer over a changed item than an import does, and lists wait fo
 """
 
 
-def open_writer(store: Store, settings: Settings) -> StoreWriter:
+def open_writer(store: Store, settings: Settings) -> ImportWriter:
     """A writer with an up-to-date catalogue, which is not indexed for filters."""
     replica = Replica(store, Live(Catalogue(lazy=True)))
     replica.sync_catalogue()
-    return StoreWriter(replica, settings.types)
+    return ImportWriter(replica, settings.types)
 
 
 def store_records(
-    writer: StoreWriter, batch: RecordBatch, *, all_new: bool = False
+    writer: ImportWriter, batch: RecordBatch, *, all_new: bool = False
 ) -> tuple[int, int, list[str]]:
     """Add a batch's records to the users' histories. `to_merge` explains `all_new`.
 
@@ -59,7 +60,8 @@ def store_records(
 
     def adding_if_room(user_id: str, new: History) -> UserEdit:
         def edit(user: User) -> User | None:
-            rest, repeats[user_id] = to_merge(user.history, new, all_new=all_new)
+            kept = writer.since_deletion(user_id, new)
+            rest, repeats[user_id] = to_merge(user.history, kept, all_new=all_new)
             try:
                 return adding(rest, add_up=True)(user)
             except InvalidInput:  # raising would keep out every later user, on every retry
@@ -76,9 +78,12 @@ def store_records(
     return changed, sum(repeats.values()), sorted(full)
 
 
-def store_user_attributes(writer: StoreWriter, changes: Mapping[str, Changes]) -> int:
+def store_user_attributes(writer: ImportWriter, changes: Mapping[str, Changes]) -> int:
     """Merge changes into users' attributes. Returns how many users changed."""
-    edits = ((user_id, updating_user(each), 1) for user_id, each in changes.items())
+    edits = (
+        (user_id, writer.unless_deleted(user_id, updating_user(each)), 1)
+        for user_id, each in changes.items()
+    )
     return _edit_users(writer, edits, len(changes))
 
 
