@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from foldin.app import metrics
 from foldin.app.schemas.fields import InvalidFields
 from foldin.app.schemas.replies import Problem
-from foldin.core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavailable
+from foldin.core.errors import DamagedModel, DoesNotExist, InvalidInput, StoreUnavailable
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}
@@ -45,7 +45,7 @@ async def error_response(request: Request, error: Exception) -> Response:
             return problem(422, str(error), faults=error.faults)
         case InvalidInput():
             return problem(422, str(error))
-        case NotFound():
+        case DoesNotExist():
             return problem(404, str(error))
         case DamagedModel():
             return problem(409, str(error))

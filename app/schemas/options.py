@@ -107,7 +107,7 @@ class GeneralOptions(ListOptions):
 
 class SimilarOptions(GeneralOptions):
     by: Literal["taste", "together", "content"] = Field(
-        default="taste", description="Liked by the same people, picked with it, or described alike."
+        default="taste", description="Liked by the same people, chosen with it, or described alike."
     )
 
 

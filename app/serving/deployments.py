@@ -23,7 +23,7 @@ from foldin.core.store.replica import Replica
 _PRELOAD_CPU_SECONDS = 0.1
 _PRELOAD_WALL_SECONDS = 0.5
 
-# Without FOLDIN_HOT_USERS_MB, hot users get what the models leave of the first, or the second.
+# By default, hot users get 1,200 MB less the size of the models, and at least 256 MB.
 _MODEL_AND_USER_BYTES = 1_200 * 2**20
 _MIN_USER_BYTES = 256 * 2**20
 
@@ -48,7 +48,7 @@ class Deployments:
         self._swap(first)
         self.follow()  # adds the canary, if there is one
         if warm:
-            self._loader.pace = throttled  # from here on, loading competes with requests
+            self._loader.throttle = throttled  # from here on, loading competes with requests
 
     def follow(self) -> None:
         """Switches to the registry's versions. A damaged one leaves the last good one in place."""
@@ -79,7 +79,7 @@ class Deployments:
 
     def fold_in_new_items(self) -> None:
         for deployment in self.split.serving:
-            deployment.model = with_new_items(deployment.model, self._live, self._loader.pace)
+            deployment.model = with_new_items(deployment.model, self._live, self._loader.throttle)
 
     def _load_split(self, state: ModelState) -> TrafficSplit:
         """The split that `state` asks for, as far as its versions can be loaded."""
@@ -109,7 +109,7 @@ class Deployments:
     def _preload(self, deployment: Deployment) -> None:
         cpu_deadline = time.thread_time() + _PRELOAD_CPU_SECONDS
         wall_deadline = time.monotonic() + _PRELOAD_WALL_SECONDS
-        for seconds in self._loader.pace(repeat(TIME_SLICE)):
+        for seconds in self._loader.throttle(repeat(TIME_SLICE)):
             any_left = deployment.preload_users(seconds)
             if (
                 not any_left

@@ -9,20 +9,20 @@ from foldin.app.schemas.writes import NamedItem
 from foldin.app.serving.attribute_view import AttributeView
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.data.attributes import Changes, combine_changes, merge_attributes
-from foldin.core.errors import NotFound
+from foldin.core.errors import DoesNotExist
 from foldin.core.live.live import Live
 from foldin.core.store.replica import Replica
 from foldin.core.store.writer import ItemEdit, StoreWriter, updating_item
 
 
 def present_code(live: Live, item_id: str) -> int:
-    """An item's code. Raises `NotFound` if the item is unknown or deleted."""
+    """An item's code. Raises `DoesNotExist` if the item is unknown or deleted."""
     with live.lock:
         code = live.catalogue.codes.get(item_id)
         if code is None:
-            raise NotFound(f"there is no item {item_id!r}")
+            raise DoesNotExist(f"there is no item {item_id!r}")
         if live.catalogue.items[code].deleted:
-            raise NotFound(f"item {item_id!r} is deleted, and stays so until it is PUT again")
+            raise DoesNotExist(f"item {item_id!r} is deleted, and stays so until it is PUT again")
         return code
 
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
@@ -10,7 +9,7 @@ from foldin.app import metrics
 from foldin.app.logs import logger
 from foldin.app.serving.deployment import Deployment
 from foldin.core.data.event_types import EventTypes
-from foldin.core.errors import DamagedModel, NotFound
+from foldin.core.errors import DamagedModel, DoesNotExist
 from foldin.core.model.model import NO_MODEL, Model
 from foldin.core.ranking.new_items import with_new_items
 from foldin.core.ranking.warm_up import warming_up
@@ -26,7 +25,7 @@ class ModelLoader:
     def __init__(
         self, registry: Registry, replica: Replica, types: EventTypes, *, warm: bool
     ) -> None:
-        self.pace: Callable[[Iterable[Any]], Iterable[Any]] = iter
+        self.throttle: Callable[[Iterable[Any]], Iterable[Any]] = iter
         """Wraps the steps of long work. `throttled` here leaves time for requests."""
         self._registry = registry
         self._replica = replica
@@ -42,7 +41,7 @@ class ModelLoader:
             return None
         try:
             deployment = self._prepare(*self._read(version.name))
-        except (DamagedModel, NotFound) as error:
+        except (DamagedModel, DoesNotExist) as error:
             metrics.REFUSED_MODELS.inc()
             logger.error("not serving %s: %s", version.name, error)
             self._retry_at[identity] = time.monotonic() + _RETRY_SECONDS
@@ -72,17 +71,16 @@ class ModelLoader:
         self._retry_at.clear()
 
     def _read(self, version: str) -> tuple[Model, Version]:
-        published, arrays = self._registry.load(version, self.pace)
-        with suppress(TypeError):
-            model = Model.from_arrays(version, arrays)
-            if any(component.user_width for component in model.components.values()):
-                return model, published
-        raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`")
+        published, arrays = self._registry.load(version, self.throttle)
+        try:
+            return Model.from_arrays(version, arrays), published
+        except TypeError:
+            raise DamagedModel(f"model {version} lacks some arrays: run `foldin train`") from None
 
     def _prepare(self, model: Model, version: Version | None) -> Deployment:
         self._replica.sync()  # the model may know items that this worker has not yet read
-        model = with_new_items(model, self._replica.live, self.pace)
+        model = with_new_items(model, self._replica.live, self.throttle)
         if self._warm:
-            for _ in self.pace(warming_up(model, self._types)):
+            for _ in self.throttle(warming_up(model, self._types)):
                 pass
         return Deployment(model, version, self._replica.store, self._types)

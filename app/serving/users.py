@@ -14,7 +14,7 @@ from foldin.app.serving.tokens import Claim
 from foldin.app.serving.waiting import on_a_thread
 from foldin.core.data.attributes import Changes, combine_changes
 from foldin.core.data.user import NOBODY, User
-from foldin.core.errors import NotFound, StoreUnavailable
+from foldin.core.errors import DoesNotExist, StoreUnavailable
 from foldin.core.store.merging import try_merge
 from foldin.core.store.replica import Replica
 from foldin.core.store.writer import StoreWriter, updating_user
@@ -38,7 +38,7 @@ class UserService:
     async def read(self, user_id: str) -> Document:
         user = await self._read(user_id)
         if user is NOBODY:
-            raise NotFound(f"there is no user {user_id!r}")
+            raise DoesNotExist(f"there is no user {user_id!r}")
         return {"user_id": user_id, **user.attributes}
 
     async def replace(self, user_id: str, attributes: Changes, token: Claim | None) -> Document:

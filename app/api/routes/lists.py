@@ -53,7 +53,7 @@ async def recommend_for(
 async def similar_items(
     service: WorkerService, view: View, item_id: ItemId, options: Annotated[SimilarOptions, Query()]
 ) -> ItemList:
-    """Items like this one, picked with it, or described like it."""
+    """Items similar to this one: by taste, co-occurrence or attributes."""
     return await service.recommender.serve(
         options.user_id, options, view, options.by, seed_item=item_id
     )
@@ -63,7 +63,7 @@ async def similar_items(
 async def popular(
     service: WorkerService, view: View, options: Annotated[GeneralOptions, Query()]
 ) -> ItemList:
-    """The items that the most users have picked."""
+    """The items that the most users have interacted with positively."""
     return await service.recommender.serve(options.user_id, options, view, "popular")
 
 
@@ -71,7 +71,7 @@ async def popular(
 async def trending(
     service: WorkerService, view: View, options: Annotated[GeneralOptions, Query()]
 ) -> ItemList:
-    """The items that the most users have picked lately."""
+    """The items that the most users have lately interacted with positively."""
     return await service.recommender.serve(options.user_id, options, view, "trending")
 
 

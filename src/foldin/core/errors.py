@@ -9,7 +9,7 @@ class InvalidInput(FoldinError, ValueError):
     """A record, option, setting or file is wrong. Nothing was stored."""
 
 
-class NotFound(FoldinError):
+class DoesNotExist(FoldinError):
     """The named user, item or model version does not exist."""
 
 

@@ -30,7 +30,8 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _NOT_TEXT = (
     "this is not text in an encoding that foldin can tell. Name its --encoding, such as cp1252, "
-    "cp1251, gbk or shift_jis, or give it the ending of its format (.gz, .zip, .xlsx, .parquet)"
+    "cp1251, gbk or shift_jis, or give it the ending of its format "
+    "(.gz, .zst, .zip, .xlsx, .parquet)"
 )
 _DAMAGE = (
     EOFError,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from foldin.core.data.records import DAY, now
-from foldin.core.errors import DamagedModel, InvalidInput, NotFound, StoreUnavailable
+from foldin.core.errors import DamagedModel, DoesNotExist, InvalidInput, StoreUnavailable
 from foldin.core.registry.registry import Registry
 from foldin.core.settings import Settings
 
@@ -217,18 +217,18 @@ def test_pruning_keeps_the_latest_behind_many_held_back_versions(registry):
 
 
 def test_impossible_choices_are_explained_and_change_nothing(registry):
-    with pytest.raises(NotFound, match="foldin train"):
+    with pytest.raises(DoesNotExist, match="foldin train"):
         registry.activate("latest")
     publish(registry, held_back="worse")
-    with pytest.raises(NotFound, match="held back"):
+    with pytest.raises(DoesNotExist, match="held back"):
         registry.activate("latest")
     with pytest.raises(InvalidInput, match="other users"):
         registry.activate("v1", 0.5)
     publish(registry)
     before = registry.state()
-    with pytest.raises(NotFound, match="v1, v2"):
+    with pytest.raises(DoesNotExist, match="v1, v2"):
         registry.rollback("v7")
-    with pytest.raises(NotFound, match="no earlier"):
+    with pytest.raises(DoesNotExist, match="no earlier"):
         registry.rollback()
     with pytest.raises(InvalidInput, match="is the active"):
         registry.activate("v2", 0.5)

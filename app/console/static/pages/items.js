@@ -9,7 +9,7 @@ import { action, loaded } from "../parts/states.js";
 
 const KINDS = {
   taste: "Liked by the same people",
-  together: "Picked together with it",
+  together: "Often chosen with it",
   content: "Described alike",
 };
 

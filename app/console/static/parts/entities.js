@@ -8,7 +8,7 @@ import { empty } from "./states.js";
 
 const REASONS = {
   tags: "Matches their tags",
-  trending: "Picked a lot lately",
+  trending: "Trending now",
   popular: "Popular with everybody",
   new: "New in the catalogue",
   rating: "Likely to be rated well",

@@ -15,7 +15,7 @@ export function listOptions(onChange) {
   const rankBy = el(
     "select",
     { onchange: onChange },
-    el("option", { value: "blend" }, "What they will pick and like"),
+    el("option", { value: "blend" }, "What they will choose and like"),
     el("option", { value: "rating" }, "Predicted rating alone"),
   );
 

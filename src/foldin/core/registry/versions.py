@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from foldin.core.errors import InvalidInput, NotFound
+from foldin.core.errors import DoesNotExist, InvalidInput
 
 LATEST = "latest"
 VERSIONS_KEPT = 5
@@ -49,14 +49,14 @@ class ModelState(msgspec.Struct):
     def version(self, name: str) -> Version:
         """Find a version by name. "latest" is the newest that was not held back."""
         if not self.versions:
-            raise NotFound("there is no model yet: run `foldin train`")
+            raise DoesNotExist("there is no model yet: run `foldin train`")
         names = [version.name for version in self.versions]
         if name == LATEST and (latest := self._latest()):
             return latest
         if name == LATEST:
-            raise NotFound(f"every version was held back: name one of {', '.join(names)}")
+            raise DoesNotExist(f"every version was held back: name one of {', '.join(names)}")
         if name not in names:
-            raise NotFound(f"there is no version {name[:60]!r}: there are {', '.join(names)}")
+            raise DoesNotExist(f"there is no version {name[:60]!r}: there are {', '.join(names)}")
         return self.versions[names.index(name)]
 
     def add(self, version: Version) -> None:
@@ -86,7 +86,7 @@ class ModelState(msgspec.Struct):
         """Activate the newest version before the active one that was not held back."""
         previous = self._previous()
         if previous is None:
-            raise NotFound("there is no earlier version to roll back to: see `foldin models`")
+            raise DoesNotExist("there is no earlier version to roll back to: see `foldin models`")
         self.activate(previous.name)
 
     def prune(self) -> list[str]:
