@@ -155,3 +155,10 @@ def test_parquet_attributes_need_no_string_annotation(items, tmp_path):
     table = pa.table({"id": [1], "by": ["Zoë".encode()], "tags": [["é".encode()]]})
     pq.write_table(table, tmp_path / "items.parquet")
     assert items(tmp_path / "items.parquet") == {"1": {"by": "Zoë", "tags": ["é"]}}
+
+
+@pytest.mark.parametrize(("bars", "rows"), [(1, 3), (8, 200)])
+def test_a_few_bars_that_could_be_either_are_asked_about(items, write, bars, rows):
+    lines = "".join(f"{n},P{n}{f'|Q{n}' * (n < bars)}\n" for n in range(rows))
+    with pytest.raises(InvalidInput, match="--lists"):
+        items(write(f"id,director\n{lines}"))

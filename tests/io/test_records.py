@@ -169,3 +169,23 @@ def test_a_heap_of_ratings_below_the_scale_may_mean_unrated(read, placeholder):
 @pytest.mark.parametrize("marks", [[0, 0, 0, 1], [-1, -1, -1, 1], [0, 1, 1, 5, 8, 10]])
 def test_zero_is_a_rating_where_it_fits_the_scale(read, marks):
     assert [row[3] for row in read(rated(marks))] == marks
+
+
+def test_a_type_flag_never_flattens_several_known_types_unasked(read):
+    file = "user,item,type\na,1,view\na,2,dislike\n"
+    with pytest.raises(InvalidInput, match=r"dislike, view.*--columns type=-"):
+        read(file, type="purchase")
+    assert {row[2] for row in read(file, type="purchase", columns="type=-")} == {"purchase"}
+
+
+def test_a_price_is_no_events_value_but_an_amount_paid_may_be(read):
+    assert read("user,item,event,price\na,1,purchase,9.5\n")[0][2:4] == ("purchase", None)
+    with pytest.raises(InvalidInput, match="amount_paid could be"):
+        read("user,item,event,amount_paid\na,1,purchase,9.5\n")
+
+
+@pytest.mark.parametrize("marks", [[0, 0, 0, 0, 4, 5], [0, 7, 8, 9, 10]])
+def test_zeros_far_below_the_other_marks_are_asked_about(read, marks):
+    rows = "".join(f"u{n % 7},i{n},{marks[n % len(marks)]}\n" for n in range(120))
+    with pytest.raises(InvalidInput, match="--unrated 0"):
+        read(f"user,item,rating\n{rows}")

@@ -3,12 +3,13 @@
 import numpy as np
 
 from foldin.core.model.bias_svd import Scale
+from foldin.core.numeric.arrays import Longs
 from foldin.core.numeric.rows import Rows, joined_rows
 from foldin.trainer.data.dataset import UserHistories
 from foldin.trainer.data.partitioned import Partitioned, sampled_rows
 
 _CROWD = 10
-"""With fewer users than this, it cannot be told who is the odd one, so all count."""
+"""With fewer users than this, one user's marks may well be the only ones at an end of the scale."""
 
 
 def rating_scale(users: Partitioned[UserHistories], seed: int) -> Scale | None:
@@ -25,7 +26,10 @@ def rating_scale(users: Partitioned[UserHistories], seed: int) -> Scale | None:
 
 def find_scale(by_user: Rows) -> Scale:
     """The mean, deviation and range of ratings, less the few that lie far outside the rest."""
-    if np.count_nonzero(by_user.lengths) >= _CROWD:
+    users = np.count_nonzero(by_user.lengths)
+    if users >= 3:
+        by_user = _without_wild_ratings(by_user)
+    if users >= _CROWD:
         by_user = _within_shared_range(_with_heaviest_user_thinned(by_user))
     ratings = by_user.entries
     low, high = np.quantile(ratings, [0.01, 0.99], method="nearest")
@@ -43,9 +47,20 @@ def _with_heaviest_user_thinned(by_user: Rows) -> Rows:
     return by_user.keeping(keep)
 
 
+def _without_wild_ratings(by_user: Rows) -> Rows:
+    """Drop the ratings that are ten times as large as those of nine users in ten."""
+    sizes = np.abs(by_user.entries)
+    usual = np.quantile(np.maximum.reduceat(sizes, _starts(by_user)), 0.9, method="lower")
+    return by_user.keeping(sizes <= 10 * max(usual, 1))
+
+
 def _within_shared_range(by_user: Rows) -> Rows:
     """Drop the ratings that are lower, or higher, than those of every other user."""
-    ratings, starts = by_user.entries, by_user.offsets[:-1][by_user.lengths > 0]
+    ratings, starts = by_user.entries, _starts(by_user)
     low = np.partition(np.minimum.reduceat(ratings, starts), 1)[1]
     high = np.partition(np.maximum.reduceat(ratings, starts), -2)[-2]
     return by_user.keeping((ratings >= low) & (ratings <= high))
+
+
+def _starts(by_user: Rows) -> Longs:
+    return by_user.offsets[:-1][by_user.lengths > 0]

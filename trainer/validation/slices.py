@@ -53,7 +53,7 @@ def without_bots(dataset: Dataset) -> Dataset:
     if np.count_nonzero(dataset.histories.lengths) < _CROWD:
         return dataset
     is_bot = dataset.histories.lengths > _LONGEST_HISTORY
-    if is_bot.any() and not is_bot.all():
+    if is_bot.any() and np.count_nonzero(~is_bot) >= _CROWD:
         dataset = dataset.only(np.flatnonzero(~is_bot))
     owners = _owners(dataset, _newest(dataset))
     is_bot = 2 * np.bincount(owners, minlength=len(dataset.user_ids)) > len(owners)

@@ -21,10 +21,11 @@ def holds_lists(name: str, cells: Iterable[str], given: str | None) -> bool:
         return False
     if given is not None:
         return all(_json_list(text) is not None for text in rows)
-    # Prose puts spaces around a bar.
-    if 3 * sum(" | " not in text for text in marked) >= len(rows) or _share_entries(rows, marked):
+    tight = sum(" | " not in text for text in marked)  # prose puts spaces around a bar
+    is_common = 3 * tight >= len(rows) and (tight > 1 or len(rows) == 1)
+    if is_common or _share_entries(rows, marked):
         return True
-    if 20 * len(marked) <= len(rows):
+    if tight <= 2 and 20 * len(marked) <= len(rows):
         return False
     raise InvalidInput(
         f"{name} could be text or lists, as in {marked[0][:60]!r}. "

@@ -30,7 +30,7 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _NOT_TEXT = (
     "this is not text in an encoding that foldin can tell. Name its --encoding, such as cp1252, "
-    "cp1251, gbk or shift_jis, or give it the ending of its format "
+    "cp1251, gbk, big5, shift_jis or cp949, or give it the ending of its format "
     "(.gz, .zst, .zip, .xlsx, .parquet)"
 )
 _DAMAGE = (

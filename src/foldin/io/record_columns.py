@@ -27,8 +27,11 @@ RATING_TYPE = "rating"
 _UNIX = re.compile(r"\d{8,13}([.,]\d+)?")
 _DATE = re.compile(r"^(\d{4}|\d\d?)([-/. ])(\d\d?|[A-Za-z]{3,9})\2\d{1,4}([T ,]|$)|\d, \d{4}")
 _RATING = re.compile(r"[-+−]?(100|\d\d?)([.,]\d+)?")
-_LABEL = re.compile(r"(?i:id|number|code|index)$|(\b|_)(?i:no)\.?$|[a-z]No$|^Unnamed")
-"""The name of a column whose numbers identify something, and measure nothing."""
+_NO_STRENGTH = re.compile(
+    r"(?i:(?<!pa)id|number|code|index|price|cost|year|position)$"
+    r"|(\b|_)(?i:no|age)\.?$|[a-z]No$|^Unnamed"
+)
+"""The name of a column whose numbers identify or describe something, and are no event's value."""
 _EMAIL = {"user_id": frozenset({"email", "customeremail"})}
 _SAMPLE_ROWS = 1_000
 
@@ -56,11 +59,7 @@ def find_columns(
         raise InvalidInput("--columns gives the user_id and the item_id the same column")
 
     recognised = dict(found)
-    if (
-        given_type
-        and "type" in found.keys() - chosen
-        and not _has_gaps(table, found["type"], types)
-    ):
+    if given_type and "type" in found.keys() - chosen and _gives_way(table, found["type"], types):
         del found["type"]
     if is_events and "type" not in found:
         if chosen.get("rating") is not None:
@@ -132,11 +131,19 @@ def _infer_role(texts: list[str], number_role: str, types: EventTypes) -> str | 
     return number_role if mostly(is_plausible, texts) else None
 
 
-def _has_gaps(table: Table, column: int, types: EventTypes) -> bool:
-    """Whether a column gives some rows a known type, and leaves others for `--type` to fill."""
+def _gives_way(table: Table, column: int, types: EventTypes) -> bool:
+    """Whether `--type` replaces a type column, and does not just fill its gaps. Raises if unclear."""
     texts = pc.unique(table.cells[column].filter(table.good)).to_pylist()
-    known = {name.lower() for name in (*types.by_name, RATING_TYPE)}
-    return not all(map(has_value, texts)) and any(text.lower() in known for text in texts)
+    names = {name.lower() for name in (*types.by_name, RATING_TYPE)}
+    known = sorted(names & {text.lower() for text in texts})
+    if known and not all(map(has_value, texts)):
+        return False
+    if len(known) > 1:
+        raise InvalidInput(
+            f"{table.label(column)} has the types {', '.join(known)}, which --type would replace. "
+            "Leave --type out to keep them, or add --columns type=- to replace them"
+        )
+    return True
 
 
 def _refuse_counts_as_ratings(table: Table, column: int) -> None:
@@ -156,7 +163,7 @@ def _refuse_unused_numbers(table: Table, found: dict[str, int], is_events: bool)
     for column in range(table.width):
         label = table.label(column)
         is_index = table.names and not table.names[column]  # as a data frame writes it
-        if column in found.values() or is_index or _LABEL.search(bare_name(label)):
+        if column in found.values() or is_index or _NO_STRENGTH.search(bare_name(label)):
             continue
         if mostly(lambda text: is_number(text) and not _UNIX.match(text), _sample(table, column)):
             as_ratings = "" if is_events else f"ratings (rating={column + 1}), "

@@ -164,7 +164,8 @@ def _refuse_swapped_ids(table: Table, batch: RecordBatch) -> None:
     if rows >= _ROWS_TO_JUDGE_ORDER and items > max(users, rows / 2):
         raise InvalidInput(
             f"column 1 has {users:,} different ids and column 2 has {items:,}, so the item may "
-            "come first. Give each column's role in order, as in --columns item_id,user_id,rating"
+            "come first. Give each column's role in order: --columns user_id,item_id,… if the user "
+            "does, or --columns item_id,user_id,… if the item does"
         )
 
 

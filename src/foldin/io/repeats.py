@@ -34,10 +34,8 @@ def to_merge(stored: History, new: History, *, all_new: bool) -> tuple[History, 
     repeated, untimed = _found_in(stored, new), _untimed(new)
     if all_new:
         repeated &= ~untimed
-    if (untimed & ~repeated).any():
-        # A merge passes over as many untimed events of an item as are stored, whatever their
-        # values. So the stored ones go first, for it to pass over.
-        new = _joined(stored.keeping(_untimed(stored)), new.keeping(~(untimed & repeated)))
+        # A merge passes over as many equal events as are stored, so give it those first.
+        new = _joined(stored.keeping(_untimed(stored)), new)
     return new, int(np.count_nonzero(repeated))
 
 

@@ -22,11 +22,14 @@ def find_unrated(ratings: Doubles, among: Mask, given: str | None, has_scale: bo
 
 
 def _refuse_placeholder(ratings: Doubles, among: Mask) -> None:
-    """Raise if 0 or -1 lies below a scale of positive marks, and is far commoner than the next."""
+    """Raise if 0 or -1 is far below a scale of positive marks, or far commoner than the next."""
     if ratings.min(where=among, initial=np.inf) not in _USUAL_PLACEHOLDERS:
         return
     marks, counts = np.unique(ratings[among], return_counts=True)
-    if len(marks) > 3 and marks[1] > 0 and counts[0] > max(2 * counts[1], counts.sum() / 50):
+    if len(marks) < 3 or marks[1] <= 0 or counts[0] <= counts.sum() / 50:
+        return
+    is_far_below = marks[1] - marks[0] > 2 * np.diff(marks[1:]).max()
+    if is_far_below or (len(marks) > 3 and counts[0] > 2 * counts[1]):
         raise InvalidInput(
             f"{counts[0]:,} of {counts.sum():,} ratings are {marks[0]:g}, which may mean "
             f"not rated. --unrated {marks[0]:g} leaves those rows out; --unrated none keeps them"

@@ -24,8 +24,9 @@ batches = st.lists(st.tuples(st.lists(ratings | events, max_size=12), st.boolean
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 
 
-def identity(event):
-    return event.item, event.type, event.event_id or event.time
+def identity(event, add_up):
+    value = event.value if add_up and not event.event_id else None
+    return event.item, event.type, event.event_id or event.time, value
 
 
 def plainly_merged(stored, new, add_up):
@@ -34,10 +35,10 @@ def plainly_merged(stored, new, add_up):
         if record.type is None and record.time >= newest.get(record.item, (row, record))[1].time:
             newest[record.item] = (stored.index(record) if record in stored else row, record)
     kept = [*newest.values(), *((row, each) for row, each in enumerate(stored) if each.type)]
-    had, met = Counter(identity(each) for each in stored if each.type), Counter()
+    had, met = Counter(identity(each, add_up) for each in stored if each.type), Counter()
     for row, event in enumerate(new, len(stored)):
         if event.type:
-            key = identity(event)
+            key = identity(event, add_up)
             met[key] += 1
             if met[key] > had[key] and (met[key] == 1 or (add_up and not event.event_id)):
                 kept.append((row, event))
@@ -121,3 +122,11 @@ def test_too_many_views_with_no_time_are_added_once():
     full = NO_HISTORY.merged(views, add_up=True)
     assert len(full) == MAX_RECORDS
     assert full.merged(views, add_up=True) is full
+
+
+@pytest.mark.parametrize("time", [5, NO_TIME])
+def test_a_file_or_a_merge_keeps_a_purchase_that_differs_only_in_its_quantity(time):
+    one, five = (History.of([Record(1, "purchase", value, time)]) for value in (1, 5))
+    both = one.merged(five, add_up=True)
+    assert [record.value for record in both] == [1, 5]
+    assert both.merged(five, add_up=True) is both

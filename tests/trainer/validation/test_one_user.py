@@ -62,3 +62,16 @@ def test_one_users_errors_stay_within_the_gates_three_standard_errors():
     errors[users == 0] = 4.5
     after, error = root_mean_square(users, errors, np.ones(1000))
     assert 1.05 * before < after < before + 3 * error
+
+
+@pytest.mark.parametrize(("users", "wild"), [(2, 1), (8, 1), (100, 5)])
+def test_wild_raters_move_nothing_in_a_small_crowd_or_as_a_few(crowd, users, wild):
+    others = dict(list(crowd.items())[:users])
+    rated = [(f"film-{n}", 9e8, LATER) for n in range(200)]
+    assert scale_of(others | {f"wild-{n}": rated for n in range(wild)}) == scale_of(others)
+
+
+def test_where_most_histories_are_very_long_they_are_no_bots(monkeypatch, crowd):
+    monkeypatch.setattr("foldin.trainer.validation.slices._LONGEST_HISTORY", 1)
+    dataset = dataset_of(crowd | {"brief": [("film-1", 4, 1)]})
+    assert without_bots(dataset) is dataset

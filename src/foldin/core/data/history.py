@@ -73,8 +73,9 @@ class History:
         """This history with `new` added, or this same object if that changes nothing.
 
         Of an item's ratings the newest wins. An event counts once for its item, type, sign and
-        `event_id`, or its time if it has no id. With `add_up`, as for a file's lines, equal events
-        within `new` all count, and still count only once if the same file comes again.
+        `event_id`, or its time if it has no id. With `add_up`, as for a file's lines or a merge,
+        events with no id must also have the same value to be equal. Equal ones within `new` all
+        count, and still count only once if the same file comes again.
 
         Past `MAX_RECORDS` the oldest impressions and views go. It raises if they are too few.
         """
@@ -149,6 +150,7 @@ def _deduplicate(
     in order already, which saves a sort.
     """
     firsts = first_occurrences(*_duplicate_keys(records, id_numbers))
+    equals = first_occurrences(firsts, _value_bits(records)) if add_up else firsts
     counts = np.zeros(len(records), np.bool_)
     newest = firsts.copy()
     unmatched = np.zeros(len(records), np.int64)
@@ -163,17 +165,24 @@ def _deduplicate(
                 counts[newest[first]] = True
         elif row < stored:
             counts[row] = True
-            unmatched[first] += 1
+            unmatched[equals[row]] += 1
         elif add_up and not id_numbers[row]:
             # Of equal new events, as many as are stored already are repeats of those.
-            counts[row] = unmatched[first] <= 0
-            unmatched[first] -= 1
+            counts[row] = unmatched[equals[row]] <= 0
+            unmatched[equals[row]] -= 1
         else:
             counts[row] = row == first
     in_order = True
     for row in range(1, len(records)):
         in_order &= records[row - 1].time <= records[row].time
     return np.flatnonzero(counts), in_order
+
+
+@kernel
+def _value_bits(records: Array) -> Longs:
+    """Each record's value as a key. All NaNs give the same one."""
+    values = records["value"]
+    return np.where(np.isnan(values), np.inf, values).view(np.int64)
 
 
 @kernel
