@@ -22,8 +22,8 @@ def holds_lists(name: str, cells: Iterable[str], given: str | None) -> bool:
     if given is not None:
         return all(_json_list(text) is not None for text in rows)
     tight = sum(" | " not in text for text in marked)  # prose puts spaces around a bar
-    is_common = 3 * tight >= len(rows) and (tight > 1 or len(rows) == 1)
-    if is_common or _share_entries(rows, marked):
+    is_stray = len(marked) == 1 < len(rows) and rows.keys().isdisjoint(parse_list(marked[0]))
+    if (3 * tight >= len(rows) and not is_stray) or _share_entries(rows, marked):
         return True
     if tight <= 2 and 20 * len(marked) <= len(rows):
         return False

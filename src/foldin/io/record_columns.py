@@ -132,7 +132,7 @@ def _infer_role(texts: list[str], number_role: str, types: EventTypes) -> str | 
 
 
 def _gives_way(table: Table, column: int, types: EventTypes) -> bool:
-    """Whether `--type` replaces a type column, and does not just fill its gaps. Raises if unclear."""
+    """Whether `--type` replaces a type column, rather than fills its gaps. Raises if unclear."""
     texts = pc.unique(table.cells[column].filter(table.good)).to_pylist()
     names = {name.lower() for name in (*types.by_name, RATING_TYPE)}
     known = sorted(names & {text.lower() for text in texts})
