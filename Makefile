@@ -17,10 +17,12 @@ demo: .venv/installed
 test: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-# The maths, the stores and the files, without the tests that start a service or a cluster.
+# The maths, the stores and the files, less the tests that wait for processes or train much.
+SLOW = kernel_cache failover replication topologies model partitioned components one_user
 test-fast: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile tests/core tests/io tests/trainer \
-		--ignore tests/trainer/spark --ignore tests/trainer/evaluate $(ARGS)
+		--ignore tests/trainer/spark --ignore tests/trainer/evaluate \
+		$(SLOW:%=--ignore-glob '*/test_%.py') $(ARGS)
 
 soak: .venv/installed
 	.venv/bin/pytest -m soak $(ARGS)

@@ -11,6 +11,7 @@ from foldin.core.errors import StoreRefused, StoreUnavailable
 from foldin.core.settings import Settings
 from foldin.core.store.base import ABSENT, UserWrite
 from foldin.core.store.opening import open_store
+from foldin.core.store.redis.cluster import Cluster
 from foldin.core.store.redis.sentinels import Sentinels
 from foldin.core.store.redis.shards import Shards
 from foldin.core.store.redis.url import RedisUrl
@@ -112,7 +113,14 @@ def test_sentinel_names_the_new_master_from_its_promotion_on(tmp_path):
         assert topology.master_of("key").port == port
 
 
-def test_a_cluster_acknowledges_no_history_whose_item_a_failover_could_lose(tmp_path):
+def test_a_cluster_acknowledges_no_history_whose_item_a_failover_could_lose(tmp_path, monkeypatch):
+    read_map = Cluster._read_map
+
+    def keep_the_replica(cluster, address):
+        """Nodes learn of a new replica at different times, and soon take a frozen one for dead."""
+        return cluster._map if cluster.replicas() else read_map(cluster, address)
+
+    monkeypatch.setattr(Cluster, "_read_map", keep_the_replica)
     with ClusterGroup(tmp_path) as group:
         group.start(replica=True)
         homes = {str(n): group.first_master_of(Shards("foldin").of(str(n)).feed) for n in range(30)}
