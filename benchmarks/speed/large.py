@@ -54,7 +54,7 @@ def measure(plan: Plan, report: Report) -> None:
     traffic = wrk.Traffic("/v1", size.users, size.items)
     with stores.trained(size) as place:
         exact, search_recall = _exact_lists(place, size.users, _USERS_PER_ROUND * plan.rounds)
-        copy = _publish_a_copy(place)
+        copy = publish_a_copy(place)
         with servers.foldin(place) as server:
             recall = _recall(server, exact)
             wrk.measure(server.port, traffic, 3 * plan.rounds * plan.seconds, seed=0)
@@ -66,7 +66,7 @@ def measure(plan: Plan, report: Report) -> None:
                 peer = paced.during(wait, peers[BASELINE], peers_half, size.users)
             steady = paced.during(wait, server, half, size.users)
             memories = {"one worker, after the load": Memory.of(server.pid)}
-            swap = paced.during(lambda: _swap(place, server, copy), server, half, size.users)
+            swap = paced.during(lambda: swap_to(place, server, copy), server, half, size.users)
             after = paced.during(wait, server, half, size.users)
             memories["one worker, after the swap"] = Memory.of(server.pid)
             failed = len(steady.failures + swap.failures + after.failures) + server.degraded_lists()
@@ -138,7 +138,7 @@ def _recall(server: Server, exact: dict[str, set[str]]) -> float:
     return fmean(item["item_id"] in exact[user] for user in exact for item in served[user])
 
 
-def _publish_a_copy(place: Place) -> str:
+def publish_a_copy(place: Place) -> str:
     """One more array gives it another checksum, so that it is another file to the worker."""
     with open_store(place.settings) as store:
         registry = Registry(store, place.settings)
@@ -147,7 +147,7 @@ def _publish_a_copy(place: Place) -> str:
         return registry.publish(arrays | {"copy": np.ones(1)}, version.info).name
 
 
-def _swap(place: Place, server: Server, version: str) -> None:
+def swap_to(place: Place, server: Server, version: str) -> None:
     with open_store(place.settings) as store:
         Registry(store, place.settings).activate(version)
     with closing(Connection(server.port)) as connection:

@@ -23,7 +23,8 @@ from foldin.core.numeric.parallel import core_count
 
 PARTS = [
     *("sgd", "implicit_als", "bias_svd", "training"),
-    *("service", "large", "redis_memory", "start", "scaling", "selective_filter", "wide", "jobs"),
+    *("service", "large", "redis_memory", "start", "scaling", "selective_filter"),
+    *("wide", "jobs", "pacing"),
 ]
 """Modules of this package, each with a `measure(plan, report)`."""
 

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
@@ -79,10 +79,14 @@ LOAD_HEADER = ["traffic", "server", "requests/s", "by round", "beside the baseli
 
 @contextmanager
 def foldin(
-    place: Place, *options: str, env: dict[str, str] | None = None, stdout: IO[str] | None = None
+    place: Place,
+    *options: str,
+    command: Sequence[str] = (INSTALLED_COMMAND,),
+    env: dict[str, str] | None = None,
+    stdout: IO[str] | None = None,
 ) -> Iterator[Server]:
-    command = [INSTALLED_COMMAND, "serve", *options]
-    with listening(*command, env=place.env | (env or {}), stdout=stdout) as (port, pid):
+    serve = [*command, "serve", *options]
+    with listening(*serve, env=place.env | (env or {}), stdout=stdout) as (port, pid):
         server = Server(port, pid)
         with server.client() as client:
             if client.recommend("u0")["strategy"] != "personalized":
