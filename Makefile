@@ -21,7 +21,7 @@ test: .venv/installed
 SLOW = kernel_cache failover replication topologies model partitioned components one_user
 test-fast: .venv/installed
 	.venv/bin/pytest --numprocesses 2 --dist loadfile tests/core tests/io tests/trainer \
-		--ignore tests/trainer/spark --ignore tests/trainer/evaluate \
+		--ignore tests/trainer/spark --ignore tests/trainer/evaluate -k 'not processes' \
 		$(SLOW:%=--ignore-glob '*/test_%.py') $(ARGS)
 
 soak: .venv/installed
